@@ -1,0 +1,18 @@
+/* A count of the lines that gave no reading, for telling the user. Zero-initialise. */
+#pragma once
+
+#include "base/buffer.h"
+
+struct skipped {
+    size_t bad_lines;
+    char first_bad[256]; /* "line 7: 3 cells where the header has 9" */
+    size_t repeats;      /* rows whose time another row has */
+    size_t conflicts;    /* those of them that held other values */
+    size_t filtered;     /* by --where */
+    size_t unreadable;   /* cells, not lines, that were taken as missing though they held something */
+    char first_unreadable[256];
+    bool reordered;
+};
+
+/* Appends one line without its newline, or nothing if nothing was skipped. */
+void skipped_describe(const struct skipped *skipped, struct buffer *out);
