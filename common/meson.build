@@ -9,7 +9,7 @@ jansson = dependency('jansson')
 layers = [
   ['base', [], [libm, threads, dependency('inih')]],
   ['table', ['base'], [proto, jansson, cc.find_library('csv')]],
-  ['nn', ['base'], []],
+  ['nn', ['base'], [proto]],
   ['info', ['nn'], []],
   ['codec', ['base'], [proto]],
   ['model', ['table', 'nn', 'codec'], [openssl]],
