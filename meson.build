@@ -10,6 +10,7 @@ add_project_arguments(
   '-D_GNU_SOURCE', '-D_FILE_OFFSET_BITS=64', '-DSLIPCAST_VERSION="@0@"'.format(meson.project_version()),
   '-ffp-contract=off', '-fno-math-errno', '-fno-trapping-math',
   '-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla', '-Wformat=2', '-Wno-psabi',
+  '-Wno-missing-field-initializers',
   language: 'c',
 )
 
