@@ -6,30 +6,51 @@
 #include "base/buffer.h"
 #include "codec/code.h"
 #include "model/rating.h"
+#include "model/target.h"
+#include "nn/network.h"
 
-enum { MODEL_MAX_OUTPUTS = 1024, MODEL_ID_TEXT = 17 };
+enum { MODEL_ID_TEXT = 17, MODEL_MAX_BYTES = 1 << 28 };
 
-/* One column of predictions. */
-struct output {
-    char *name;        /* temp+6h, label=3 */
-    size_t target;     /* index into the model's targets */
-    int64_t horizon_s; /* 0 without one */
-    float
-        weight; /* of its squared error, so that targets in different units count alike; 1 with one target */
+/* One epoch of training. Errors are in model_error()'s units; held-out ones are NaN without a hold-out. */
+struct curve_point {
+    float training_error, held_out_error;
+    float training_bits, held_out_bits; /* the bound on I(X;M); NaN for the uncompressed model */
+};
+
+struct curve {
+    struct curve_point *points;
+    size_t count;
 };
 
 struct model {
     uint64_t id;           /* the first 8 bytes of the file's SHA-256, most significant first */
-    struct schema *schema; /* the columns that a reading holds */
+    struct schema *schema; /* the columns that a reading holds; targets that are no inputs are `optional` */
     int64_t cadence_s;     /* 0 for data without times */
-    size_t class_count; /* 0 for numbers. Otherwise outputs are runs of this many probabilities, each adding
-                           to 1 */
+    int64_t phase_s;       /* readings usually come this long after a multiple of the cadence */
+
+    struct target *targets;
+    size_t target_count;
+    int64_t *horizons_s; /* rising; a single 0 unless `forecasts` */
+    size_t horizon_count;
+    bool forecasts;   /* false without times and for --horizon none */
+    int64_t window_s; /* events and counters cover this long up to each horizon; 0 for one reading */
+    size_t
+        class_count; /* 0 for numbers. Otherwise outputs are runs of this many probabilities that add to 1 */
     struct output *outputs;
     size_t output_count;
-    size_t message_size; /* at most CODE_MAX_DIMENSIONS */
-    double noise;        /* σ of the channel that SLIP trained */
+
+    struct features *features;
+    struct network *uncompressed; /* features to outputs */
+    struct network *encoder;      /* features to the message */
+    struct network *decoder;      /* the message, then the clock's terms, to outputs */
+    size_t message_size;          /* at most CODE_MAX_DIMENSIONS */
+    double noise;                 /* σ of the channel that SLIP trained */
     struct code *code;
     struct rating rating;
+
+    size_t training_rows;
+    double persistence_error; /* on the hold-out; NaN where there is no such forecast */
+    struct curve uncompressed_curve, slip_curve;
 };
 
 bool model_recognise(const uint8_t *bytes, size_t size);
@@ -40,12 +61,21 @@ struct model *model_read(const char *path, struct error *err);
 void model_pack(struct model *model, struct buffer *out);
 bool model_write(struct model *model, const char *path, struct error *err);
 
+/* A copy with no code or rating. Parts that the model lacks stay NULL. */
+struct model *model_copy(const struct model *model);
+
+/* Fills in the outputs and class_count from the targets and horizons. */
+bool model_list_outputs(struct model *model, struct error *err);
+
 void model_free(struct model *model);
 void model_id_text(uint64_t id, char text[MODEL_ID_TEXT]);
 
 /* The cadence's slot that a time falls in: what features and the codec count steps in, so jitter changes
  * nothing. */
 int64_t model_slot(const struct model *model, int64_t time_s);
+
+/* Whether the encoder reads this column of the schema. */
+bool model_reads_column(const struct model *model, size_t column);
 
 /* What the encoder remembers of earlier readings. */
 struct history;
@@ -65,6 +95,14 @@ void model_predict_uncompressed(const struct model *model, const struct history 
 
 /* The prediction, in the targets' units or as probabilities. Allocates nothing. */
 void model_decode(const struct model *model, const float *message, int64_t time_s, float *outputs);
+
+/* The decoder's inputs after the message: the time of day and of year, which both ends know for free. */
+enum { MODEL_MAX_CLOCK_TERMS = 32 };
+size_t model_clock_size(const struct model *model);
+void model_clock(const struct model *model, int64_t time_s, float *terms);
+
+/* Turns a network's outputs into the targets' units or probabilities. */
+void model_finish_outputs(const struct model *model, float *outputs);
 
 /* Adds up errors; zero-initialise. Truth is NaN where unknown, and one-hot for classes. */
 struct error_sum {
