@@ -15,8 +15,6 @@
 #include "stream/link_cost.h"
 #include "stream/sending.h"
 
-enum { MONTH_S = 30 * 86400 }; /* in reports */
-
 /* The options as given; zero or NULL for one that was not. */
 struct rule_options {
     size_t block;        /* --block N */
