@@ -24,9 +24,9 @@ enum feed_result {
 struct feed *feed_create(const struct schema *schema, const struct table_options *options, struct error *err);
 void feed_free(struct feed *feed);
 
-/* Takes one whole line, with or without its line end. A line over TABLE_MAX_LINE_BYTES is bad, so pass no more
- * than one byte over that. With FEED_READING, *values has one double for each of the schema's columns, valid
- * until the next call. Without times, *time_s counts the readings from 1. */
+/* Takes one whole line, with or without its line end. A line over TABLE_MAX_LINE_BYTES is bad, so pass no
+ * more than one byte over that. With FEED_READING, *values has one double for each of the schema's columns,
+ * valid until the next call. Without times, *time_s counts the readings from 1. */
 enum feed_result feed_line(struct feed *feed, const char *line, size_t size, int64_t *time_s,
                            const double **values, struct error *err);
 

@@ -17,7 +17,7 @@ enum {
 /* A reading holds one double a column, NaN if it is missing and otherwise finite. */
 enum column_kind {
     COLUMN_NUMBER,
-    COLUMN_ANGLE,   /* as written, in units of which `full_turn` make a circle; compass points are converted */
+    COLUMN_ANGLE, /* as written, in units of which `full_turn` make a circle; compass points are converted */
     COLUMN_COUNTER, /* the running total as written: see counter_increase() */
     COLUMN_TEXT,    /* an index into `labels`; a label that is not among them is missing */
     COLUMN_IGNORED, /* no input unless asked for; holds its numbers if it has any, except for the time */
@@ -41,7 +41,8 @@ struct column {
     enum ignored_reason reason;
     double fills[COLUMN_MAX_FILLS]; /* numbers that mean missing; readings have NaN in their place */
     size_t fill_count;
-    char **labels; /* of a text column, sorted */
+    bool fills_given; /* by --fill, so that no other number is ever taken for one */
+    char **labels;    /* sorted; of a text column, or an ignored one whose readings hold their indices */
     size_t label_count;
     double full_turn; /* of an angle: 360, 36 or 2π */
     /* The range of the values without wild spikes. Readings are not clipped: clip to it before measuring a
@@ -69,9 +70,11 @@ struct schema {
     size_t where_count;
     char **missing_words; /* --missing, beyond those that always mean missing */
     size_t missing_word_count;
-    char *encoding; /* --encoding, or NULL */
+    char *encoding;     /* --encoding, or NULL */
+    char *header_names; /* --columns, for files without a header, or NULL */
 };
 
+void column_free(struct column *column);
 void schema_free(struct schema *schema);
 struct schema *schema_copy(const struct schema *schema);
 
