@@ -60,6 +60,12 @@ void network_free(struct network *network);
 /* Starting weights that keep the signal's variance; biases and the skip path are zero. */
 void network_randomise(struct network *network, struct random *rng);
 
+/* Where value `index` of a recurrent network's step `step` stands among its outputs. */
+static inline size_t network_output_place(const struct network_shape *shape, size_t step, size_t index)
+{
+    return (index / shape->step_run * shape->steps + step) * shape->step_run + index % shape->step_run;
+}
+
 /* One row. Allocates nothing, may run on many threads at once, and gives the same bits on every CPU. */
 void network_run(const struct network *network, const float *inputs, float *outputs);
 

@@ -22,9 +22,9 @@ enum loss {
     LOSS_PERCEPTRON, /* the same with no margin */
 };
 
-/* Where a fit stands after an epoch. Held-out figures are NaN without held-out rows. */
+/* Where a fit stands after an epoch. Figures that were not measured are NaN. */
 struct epoch {
-    size_t number; /* from 1 */
+    size_t number; /* 0 before the first */
     size_t batch;
     const struct network *network; /* SLIP's encoder. For activations, see descent_activations() */
     const struct network *decoder; /* SLIP only, as are the bits and the noise */
@@ -63,7 +63,8 @@ struct descent_options {
     double batch_threshold;
     bool watch_gradients;
 
-    /* Called on the caller's thread: after each epoch, and often with the share of the work done. */
+    /* Called on the caller's thread: before the first epoch and after each, and often with the share of the
+     * work done. */
     void (*observe)(void *context, const struct epoch *epoch);
     void (*progress)(void *context, double share);
     void *context;

@@ -1,0 +1,26 @@
+/* Moves a copy of the networks and σ down the objective's gradient, by AdamW or plain steps.
+ *
+ * The weights are cut into slices. A job takes one slice's gradient over the whole batch and applies it while
+ * it is still in the cache, so no gradients are ever merged between threads. */
+#pragma once
+
+#include "train/objective.h"
+
+struct optimiser;
+
+/* Borrows the options. */
+struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options,
+                                   size_t batch);
+void optimiser_free(struct optimiser *optimiser);
+
+/* The weights that steps move, and those to judge and keep: their moving average, if there is one. */
+const struct slip *optimiser_moving(const struct optimiser *optimiser);
+const struct slip *optimiser_result(const struct optimiser *optimiser);
+
+/* After a backward objective_run() on the moving weights. `epoch_share` is the part of an epoch that it held.
+ */
+void optimiser_step(struct optimiser *optimiser, const struct objective *objective, double noise_derivative,
+                    double learning_rate, double epoch_share);
+
+/* Fills in the gradients' figures over the steps since the last call, if the options ask for them. */
+void optimiser_describe_gradients(struct optimiser *optimiser, struct epoch *epoch);
