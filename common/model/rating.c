@@ -57,6 +57,8 @@ Slipcast__Rating *rating_to_message(const struct rating *rating, size_t outputs)
     message->n_blocks = RATING_LENGTHS;
     message->blocks = whole->list;
     message->uncompressed_error = rating->uncompressed_error;
+    message->has_persistence_error = !isnan(rating->persistence_error);
+    message->persistence_error = rating->persistence_error;
     message->saturated = rating->saturated;
     message->out_of_reach = rating->out_of_reach;
     message->kernel_bound = rating->kernel_bound;
@@ -73,7 +75,7 @@ static bool is_size(double value)
 static bool is_sound(const Slipcast__Rating *message, size_t outputs)
 {
     bool sound = message->n_blocks == RATING_LENGTHS && message->n_half_widths == RATING_AGES * outputs &&
-                 is_size(message->uncompressed_error);
+                 is_size(message->uncompressed_error) && is_size(message->persistence_error);
     for (size_t i = 0; sound && i < RATING_LENGTHS; i++) {
         const Slipcast__BlockRating *block = message->blocks[i];
         sound = block->readings > (i ? message->blocks[i - 1]->readings : 0) &&
@@ -92,6 +94,7 @@ bool rating_from_message(struct rating *rating, const Slipcast__Rating *message,
         return FAIL(err, "its held-out figures are incomplete or not numbers");
     *rating = (struct rating){
         .uncompressed_error = message->uncompressed_error,
+        .persistence_error = message->has_persistence_error ? message->persistence_error : NAN,
         .saturated = message->saturated,
         .out_of_reach = message->out_of_reach,
         .kernel_bound = message->kernel_bound,

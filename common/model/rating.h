@@ -19,9 +19,10 @@ struct block_rating {
 struct rating {
     struct block_rating blocks[RATING_LENGTHS];
     double uncompressed_error;
-    bool saturated;     /* more bits were asked for than are of any use, and are not spent */
-    bool out_of_reach;  /* the extra error asked for is less than the networks allow */
-    bool kernel_bound;  /* the bound is the kernel estimate, not the variational one */
+    double persistence_error; /* NaN where there is none */
+    bool saturated;           /* more bits were asked for than are of any use, and are not spent */
+    bool out_of_reach;        /* the extra error asked for is less than the networks allow */
+    bool kernel_bound;        /* the bound is the kernel estimate, not the variational one */
     float *half_widths; /* RATING_AGES × outputs: 80% intervals after waits of 0, 1, 2, 4 ... 1024 cadences */
 };
 

@@ -1,6 +1,6 @@
 /* A block is the range-coded times and symbols of consecutive readings. Its length comes from whatever
- * carries it, and may be zero. A key block resets the codec and names the model, so decoding can start there;
- * any other block decodes only straight after the one before it. */
+ * carries it, and may be zero. A key block names the model and carries the codec's state, so decoding can
+ * start there; any other block decodes only straight after the one before it. */
 #pragma once
 
 #include "base/buffer.h"

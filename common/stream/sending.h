@@ -27,7 +27,14 @@ bool sending_full(const struct sending *sending);
 /* The newest reading's unquantized message, for model_decode(). Valid until the next sending_add(). */
 const float *sending_message(const struct sending *sending);
 
-/* Makes the next block a key block. The first always is. */
+/* Sets `preview`, of the same model, to what the receiver would hold if the open block were sent exactly. */
+void sending_preview(const struct sending *sending, struct serving *preview);
+
+/* Makes the next block spend about ten more bytes, so that the receiver's state after it is nearly exact:
+ * worth it when a block's headers cost far more than that. */
+void sending_sharpen(struct sending *sending);
+
+/* Makes the next block a key block, which changes no prediction. The first always is one. */
 void sending_request_key(struct sending *sending);
 
 /* Closes the open block, which must hold a reading, and appends its bytes to `out`. */

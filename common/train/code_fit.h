@@ -25,6 +25,7 @@ struct code_examples {
     const float *uncompressed; /* the uncompressed model's predictions */
     const float *rehearsal;    /* on held-out rows, those of an uncompressed model that never saw them */
     const bool *held_out;      /* none set with --holdout 0: then every row is judged */
+    double persistence_error;  /* on the judged rows, for the rating; NaN where there is none */
 };
 
 /* Sets model->code and model->rating, replacing any earlier ones. Changes nothing else, so one pair of

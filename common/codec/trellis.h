@@ -1,0 +1,46 @@
+/* Trellis-coded quantization of one axis. A state machine, driven by the parity of the indices, says which of
+ * two interleaved grids the next index is on, so a search over index sequences packs cells better than any
+ * grid does.
+ *
+ *     grid 0:  0, ±2, ±4 ... half-steps        grid 1:  0, ±1, ±3 ... half-steps
+ */
+#pragma once
+
+#include <stdint.h>
+
+enum { TRELLIS_STATES = 1 << 16, TRELLIS_MAX_TOKENS = 60, TRELLIS_PLAIN_TOKENS = 16 };
+extern unsigned TRELLIS_FEEDBACK, TRELLIS_INPUT;
+
+static inline unsigned trellis_grid(unsigned state)
+{
+    return state & 1;
+}
+
+static inline unsigned trellis_next(unsigned state, unsigned magnitude)
+{
+    return state >> 1 ^ (state & 1) * TRELLIS_FEEDBACK ^ (magnitude & 1) * TRELLIS_INPUT;
+}
+
+static inline int32_t trellis_half_steps(unsigned grid, int32_t index)
+{
+    return 2 * index - (int32_t)grid * ((index > 0) - (index < 0));
+}
+
+/* A magnitude is sent as a token and plain bits: one token each up to 15, then four to an octave. */
+static inline unsigned trellis_token(unsigned magnitude)
+{
+    if (magnitude < TRELLIS_PLAIN_TOKENS)
+        return magnitude;
+    const unsigned plain_bits = 29 - (unsigned)__builtin_clz(magnitude);
+    return 4 + 4 * plain_bits + (magnitude >> plain_bits);
+}
+
+static inline unsigned trellis_plain_bits(unsigned token)
+{
+    return token < TRELLIS_PLAIN_TOKENS ? 0 : token / 4 - 2;
+}
+
+static inline unsigned trellis_least_magnitude(unsigned token)
+{
+    return token < TRELLIS_PLAIN_TOKENS ? token : (4 + token % 4) << trellis_plain_bits(token);
+}
