@@ -5,42 +5,15 @@
  * The sender's sequence:
  *   a reading     sending_add(), then budget_reading(); close the block if it says so, then budget_closed()
  *   the timer     at budget_wake_s(): close the block if budget_overdue(); call if budget_call_due()
- *   to deliver    connect or write only if budget_allowance() covers it, and drop the link before it runs out
+ *   to deliver    ask budget_may_connect(); write only what budget_allowance() covers
  *   bytes moved   budget_spend(), and budget_delivered() when everything queued is acknowledged
  *
  * `now_s` is the wall clock, never a reading's time, so a backlog replayed at speed is paced like any other
  * data. The clock may be wild: one that steps back or leaps ahead by years opens no new billing cycle. */
 #pragma once
 
-#include "stream/link_cost.h"
+#include "stream/rule.h"
 #include "stream/sending.h"
-
-/* The options as given; zero or NULL for one that was not. */
-struct rule_options {
-    size_t block;        /* --block N */
-    const char *budget;  /* --budget 150kB/month */
-    int64_t max_delay_s; /* --max-delay */
-    size_t billing_day;  /* --billing-day, 1 to 31; a shorter month uses its last day */
-    const char *link;    /* --link reconnect|open */
-};
-
-struct rule {
-    size_t block;     /* readings; 0 with a budget */
-    double cap_bytes; /* a billing cycle; 0 with blocks of a fixed length */
-    int64_t max_delay_s;
-    int billing_day;
-    enum link_mode link; /* what a delivery is assumed to cost until some have been counted */
-};
-
-/* Needs exactly one of --block and --budget. Refuses a budget too small for a daily call, naming the least
- * that would do. All its errors are usage errors. */
-bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err);
-
-/* Refuses what the model rules out: a budget for data without times. */
-bool rule_check(const struct rule *rule, const struct model *model, struct error *err);
-
-/* The smallest cap that allows a call a day. */
-double rule_least_cap_bytes(enum link_mode link);
 
 struct budget;
 
@@ -61,16 +34,18 @@ bool budget_overdue(struct budget *budget, const struct sending *sending, int64_
  * Only ever with a budget. */
 bool budget_call_due(struct budget *budget, int64_t now_s);
 
-/* Seconds, from 1 to an hour, until the answer of either of those or of budget_allowance() may change. */
+/* Seconds, from 1 to an hour, until the answer of either of those or of budget_may_connect() may change. */
 int64_t budget_wake_s(struct budget *budget, int64_t now_s);
 
 /* Call after closing a block for whatever reason. */
 void budget_closed(struct budget *budget, int64_t now_s);
 
-/* The IP bytes that may be used from now on; INFINITY without a budget. It is 0 when the cap leaves too
- * little for a delivery, and while failed attempts have used more than their share, so that an outage cannot
- * eat the month. Blocks then stay queued. */
+/* The IP bytes that the cap leaves; INFINITY without a budget. */
 double budget_allowance(struct budget *budget, int64_t now_s);
+
+/* False when the cap leaves too little for a connection, and while failed attempts have used more than their
+ * share, so that an outage cannot eat the month. Blocks then stay queued. */
+bool budget_may_connect(struct budget *budget, int64_t now_s);
 
 /* Books IP bytes of any kind: deliveries, failed attempts, DNS. To be safe against a power cut, book and save
  * an attempt's worst case beforehand, and return what was not used as a negative amount. Counts under --block

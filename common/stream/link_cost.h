@@ -33,6 +33,9 @@ struct link_cost link_cost_of_connection(void);
 /* Delivering one block; with LINK_RECONNECT, its connection too. NULL is a call with nothing to say. */
 struct link_cost link_cost_of_block(enum link_mode mode, const struct block_summary *block);
 
+/* What a report of stream/score.h adds to the block that it goes with. */
+struct link_cost link_cost_of_score(size_t report_bytes);
+
 void link_cost_add(struct link_cost *sum, struct link_cost more);
 double link_cost_total(struct link_cost cost);
 

@@ -5,7 +5,8 @@
 
 #include "stream/sending.h"
 
-enum { SCORE_MAX_BYTES = 48, SCORE_MAX_DEAD = 8 };
+enum { SCORE_USUAL_BYTES = 4, SCORE_MAX_BYTES = 48, SCORE_MAX_DEAD = 8 };
+enum { SCORE_UNTIMED_DAY = 1000 }; /* readings without times that count as a day */
 
 /* Errors are model_error()'s, to about 2%, and NaN if nothing could be scored. */
 struct score_report {
@@ -29,7 +30,7 @@ void scorer_add(struct scorer *scorer, const struct sending *sending, int64_t ti
 
 void scorer_skip_lines(struct scorer *scorer, uint64_t count);
 
-/* Call when closing a block. Once a day of readings (1,000 without times) it appends a report of at most
+/* Call when closing a block. Once a day of readings it appends a report of at most
  * SCORE_MAX_BYTES, usually 4, to go with that block, and returns true. */
 bool scorer_take_report(struct scorer *scorer, struct buffer *out);
 
@@ -45,8 +46,8 @@ void score_pack(const struct model *model, const struct score_report *report, st
 
 /* The last two weeks or so of a station, older days fading. Zero-initialise, also when the model changes. */
 struct score_trend {
-    double reports, weight, served, model; /* sums of squared errors, or of cross-entropies */
-    double persistence_weight, persistence;
+    double reports;
+    struct error_sum served, model, persistence;
     double readings, payload_bits, rated_bits;
 };
 

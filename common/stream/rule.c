@@ -1,0 +1,74 @@
+#include "stream/rule.h"
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_CYCLE_DAYS = 31 };
+
+double rule_delivery_bytes(enum link_mode link)
+{
+    const struct block_summary usual = {.payload_bits = 128};
+    return link_cost_total(link_cost_of_block(link, &usual));
+}
+
+double rule_least_cap_bytes(enum link_mode link)
+{
+    /* The spare connections are for a restart or a lost packet. */
+    double bytes = LONGEST_CYCLE_DAYS * rule_delivery_bytes(link) + 3 * rule_delivery_bytes(LINK_RECONNECT);
+    return 1000 * ceil(bytes / 1000);
+}
+
+static bool parse_cap(const char *text, double *cap_bytes, struct error *err)
+{
+    static const char period[] = "/month";
+    if (!text_ends_with(text, period))
+        return FAIL_USAGE(err, "--budget is bytes a month, such as 150kB/month, not '%s'", text);
+    char *amount = duplicate_text(text);
+    amount[strlen(text) - strlen(period)] = '\0';
+    int64_t bytes = 0;
+    bool ok = parse_bytes(amount, &bytes, err) || FAIL_WITHIN(err, "--budget");
+    free(amount);
+    *cap_bytes = (double)bytes;
+    return ok;
+}
+
+bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err)
+{
+    if (options->block && options->budget)
+        return FAIL_USAGE(err, "give --block or --budget, not both");
+    if (!options->block && !options->budget)
+        return FAIL_USAGE(err, "say when to send: --block N (readings) or --budget 150kB/month");
+    if (options->block > BLOCK_MAX_READINGS)
+        return FAIL_USAGE(err, "--block is at most %d readings", BLOCK_MAX_READINGS);
+    if (options->billing_day > LONGEST_CYCLE_DAYS)
+        return FAIL_USAGE(err, "--billing-day is a day of the month, from 1 to 31");
+
+    *rule = (struct rule){.block = options->block,
+                          .max_delay_s = options->max_delay_s,
+                          .billing_day = MAX((int)options->billing_day, 1)};
+    if (options->link && !link_mode_parse(options->link, &rule->link, err))
+        return false;
+    if (!options->budget)
+        return true;
+    if (!parse_cap(options->budget, &rule->cap_bytes, err))
+        return false;
+    double least = rule_least_cap_bytes(rule->link);
+    if (rule->cap_bytes < least)
+        return FAIL_USAGE(err, "--budget %s is too small to call once a day%s: the least is %.0fkB/month",
+                          options->budget, rule->link == LINK_RECONNECT ? " on a new connection" : "",
+                          least / 1000);
+    return true;
+}
+
+bool rule_check(const struct rule *rule, const struct model *model, struct error *err)
+{
+    if (rule->cap_bytes > 0 && model->cadence_s == 0)
+        return FAIL_USAGE(err,
+                          "--budget needs readings with times, and this model's have none; use --block N");
+    return true;
+}

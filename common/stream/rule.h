@@ -1,0 +1,35 @@
+/* The user's choice of when blocks close: after so many readings, or by a monthly byte budget. */
+#pragma once
+
+#include "model/model.h"
+#include "stream/link_cost.h"
+
+/* The options as given; zero or NULL for one that was not. */
+struct rule_options {
+    size_t block;        /* --block N */
+    const char *budget;  /* --budget 150kB/month */
+    int64_t max_delay_s; /* --max-delay */
+    size_t billing_day;  /* --billing-day, 1 to 31; a shorter month uses its last day */
+    const char *link;    /* --link reconnect|open */
+};
+
+struct rule {
+    size_t block;     /* readings; 0 with a budget */
+    double cap_bytes; /* a billing cycle; 0 with blocks of a fixed length */
+    int64_t max_delay_s;
+    int billing_day;
+    enum link_mode link; /* what a delivery is assumed to cost until some have been counted */
+};
+
+/* Needs exactly one of --block and --budget. Refuses a budget too small for a daily call, naming the least
+ * that would do. All its errors are usage errors. */
+bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err);
+
+/* Refuses what the model rules out: a budget for data without times. */
+bool rule_check(const struct rule *rule, const struct model *model, struct error *err);
+
+/* What delivering a short block costs. */
+double rule_delivery_bytes(enum link_mode link);
+
+/* The smallest cap that allows a call a day. */
+double rule_least_cap_bytes(enum link_mode link);
