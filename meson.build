@@ -13,6 +13,10 @@ add_project_arguments(
   '-Wno-missing-field-initializers',
   language: 'c',
 )
+# Debian's inih can be told to take lines longer than 200 characters.
+if cc.has_header_symbol('ini.h', 'ini_max_line', dependencies: dependency('inih'))
+  add_project_arguments('-DHAVE_INI_MAX_LINE', language: 'c')
+endif
 
 programs = get_option('programs')
 list_sources = [find_program('sh'), '-c', 'for f in $0; do [ -e "$f" ] && echo "$f"; done; true']

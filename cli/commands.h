@@ -15,6 +15,7 @@ COMMAND bool command_sweep(int argc, char **argv, struct error *err);
 COMMAND bool command_inspect(int argc, char **argv, struct error *err);
 COMMAND bool command_mi(int argc, char **argv, struct error *err);
 COMMAND bool command_plane(int argc, char **argv, struct error *err);
+COMMAND bool command_plot(int argc, char **argv, struct error *err);
 COMMAND bool command_keygen(int argc, char **argv, struct error *err);
 COMMAND bool command_enroll(int argc, char **argv, struct error *err);
 COMMAND bool command_demo(int argc, char **argv, struct error *err);
