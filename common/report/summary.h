@@ -1,8 +1,8 @@
 /* The one short table that `train`, `eval` and the demo print: a column for each way of closing blocks. */
 #pragma once
 
+#include "report/evaluation.h"
 #include "stream/budget.h"
-#include "table/table.h"
 
 enum { SUMMARY_MAX_COLUMNS = 4 };
 
@@ -23,6 +23,7 @@ struct summary {
     enum link_mode link;
     const char *bound_estimator;
     double uncompressed_error, persistence_error;
+    double uncompressed_accuracy, persistence_accuracy;
 };
 
 /* For `train`: the held-out rating, for blocks of 1, 16 and 1,024. `persistence_error` may be NaN. */
@@ -32,5 +33,8 @@ struct summary summary_of_rating(const struct model *model, double persistence_e
  * rule, such as {.block = 8}. */
 struct summary summary_measure(const struct model *model, const struct table *table, const struct rule *rules,
                                size_t rule_count);
+
+struct summary summary_of_evaluations(const struct trial *trial, const struct evaluation *evaluations,
+                                      size_t count);
 
 void summary_format(const struct summary *summary, struct buffer *out);

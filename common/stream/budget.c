@@ -166,7 +166,15 @@ static bool worth_its_bytes(const struct budget *budget)
     return budget->state.worth > exp(log_price(budget));
 }
 
-bool budget_reading(struct budget *budget, const struct sending *sending, int64_t time_s, bool backlog,
+/* Under a budget the headers cost far more than making the last reading, the one that is served, exact. */
+static bool decide_to_close(const struct budget *budget, struct sending *sending)
+{
+    if (capped(budget) && KNOB("SHARP", 1))
+        sending_sharpen(sending);
+    return true;
+}
+
+bool budget_reading(struct budget *budget, struct sending *sending, int64_t time_s, bool backlog,
                     int64_t now_s)
 {
     struct pacing *state = &budget->state;
@@ -183,17 +191,20 @@ bool budget_reading(struct budget *budget, const struct sending *sending, int64_
     if (backlog)
         return false;
     if (!state->ever_closed || !serving_started(sending_mirror(sending)))
-        return true;
+        return decide_to_close(budget, sending);
     state->worth = drift(budget, sending, time_s) * pow(waited_s(budget) / HOUR_S, KNOB("AGE", AGE_POWER));
-    return budget_overdue(budget, sending, now_s) || worth_its_bytes(budget);
+    return budget_overdue(budget, sending, now_s) ||
+           (worth_its_bytes(budget) && decide_to_close(budget, sending));
 }
 
-bool budget_overdue(struct budget *budget, const struct sending *sending, int64_t now_s)
+bool budget_overdue(struct budget *budget, struct sending *sending, int64_t now_s)
 {
     ledger_advance(&budget->ledger, now_s);
     if (sending_pending(sending) == 0)
         return false;
-    return budget->ledger.elapsed_s >= block_due_s(budget) || (capped(budget) && !budget->state.ever_closed);
+    bool due =
+        budget->ledger.elapsed_s >= block_due_s(budget) || (capped(budget) && !budget->state.ever_closed);
+    return due && decide_to_close(budget, sending);
 }
 
 bool budget_call_due(struct budget *budget, int64_t now_s)

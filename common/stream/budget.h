@@ -23,12 +23,12 @@ void budget_free(struct budget *budget);
 
 /* Call after each sending_add(). True if the block should be closed now, which includes sending_full().
  * `backlog` says that the next reading is already waiting: a budget then spends nothing on this one, which
- * nobody would be served. */
-bool budget_reading(struct budget *budget, const struct sending *sending, int64_t time_s, bool backlog,
+ * nobody would be served. A block that a budget closes is sharpened. */
+bool budget_reading(struct budget *budget, struct sending *sending, int64_t time_s, bool backlog,
                     int64_t now_s);
 
 /* Whether the open block should be closed although no reading has come: for --max-delay or the daily call. */
-bool budget_overdue(struct budget *budget, const struct sending *sending, int64_t now_s);
+bool budget_overdue(struct budget *budget, struct sending *sending, int64_t now_s);
 
 /* Whether a day has passed since the receiver last heard from us, so that a call is due even with no block.
  * Only ever with a budget. */

@@ -10,6 +10,8 @@ enum link_mode {
     LINK_OPEN,
 };
 
+enum { LINK_MODES = 2 };
+
 enum cost_part {
     COST_PAYLOAD, /* the messages' symbols */
     COST_PADDING, /* a block's count and times, and its rounding up to whole bytes */

@@ -6,10 +6,6 @@
 
 #include <stdlib.h>
 
-/* Timers are run through a gap in the readings for this long. The rest of it is taken for a wild time, or a
- * station that was switched off. */
-enum { LONGEST_WATCHED_GAP_S = 62 * DAY_S };
-
 struct replay {
     struct rule rule;
     struct budget *budget;
@@ -70,7 +66,7 @@ static void run_timers_before(struct replay *replay, int64_t time_s)
 {
     if (replay->rule.cap_bytes == 0 && replay->rule.max_delay_s == 0)
         return;
-    int64_t end_s = MIN(time_s, replay->now_s + LONGEST_WATCHED_GAP_S);
+    int64_t end_s = MIN(time_s, replay->now_s + REPLAY_LONGEST_GAP_S);
     while ((replay->now_s += budget_wake_s(replay->budget, replay->now_s)) < end_s) {
         if (budget_overdue(replay->budget, replay->sending, replay->now_s))
             close_block(replay);

@@ -2,7 +2,12 @@
  * stream/link_cost.h says. `encode` and `eval` use it, so they close the same blocks. */
 #pragma once
 
+#include "base/units.h"
 #include "stream/budget.h"
+
+/* Timers are run through a gap in the readings for this long. The rest of it is taken for a wild time, or a
+ * station that was switched off. */
+enum { REPLAY_LONGEST_GAP_S = 62 * DAY_S };
 
 /* Closes the open block, by sending_close() or stream_writer_close_block(). */
 typedef struct block_summary replay_closer(void *context, struct sending *sending);
