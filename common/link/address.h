@@ -15,8 +15,8 @@ struct address {
 /* Checks the form only, and fails as wrong usage. */
 bool address_parse(const char *text, struct address *address, struct error *err);
 
-/* Whether the host is a number, which needs no look-up. */
-bool address_is_numeric(const struct address *address);
+/* False if the host is a name, which needs a look-up. */
+bool address_numeric(const struct address *address, struct sockaddr_storage *out);
 
 /* Where to listen. Blocks while it looks up a name. An empty host gives [::], which takes IPv4 too, or
  * 0.0.0.0 on a machine without IPv6. */

@@ -11,7 +11,7 @@ struct traffic {
 
 enum traffic_stage {
     TRAFFIC_OPEN,
-    TRAFFIC_CLOSING, /* adds the packets that closing the socket now will cause */
+    TRAFFIC_CLOSING, /* just before close(): adds the packets that are still to come */
 };
 
 /* The kernel's count of a TCP socket's IP bytes so far, or 0 if it has none. `accepted` says that the peer
