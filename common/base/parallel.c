@@ -15,11 +15,14 @@
 #include <time.h>
 
 /* Training posts a round every few tens of microseconds, and waking a thread takes about as long. */
-enum { SPIN_NS = 60000, MAX_THREADS = 16, CACHE_LINE = 64 };
+enum { SPIN_NS = 100000, IDLE_YIELDS = 300, MAX_THREADS = 16, CACHE_LINE = 64 };
 
 struct pool {
     _Alignas(CACHE_LINE) atomic_long unstarted; /* taking one grants the right to read the round */
-    atomic_size_t next;
+    /* The caller takes jobs from the front and the workers from the back, so that round after round a job
+     * tends to find its data in the same core's cache. */
+    size_t front;
+    atomic_size_t back;
     void (*job)(void *context, size_t index);
     void *context;
     _Alignas(CACHE_LINE) atomic_long unfinished;
@@ -47,11 +50,8 @@ static bool is_finished(struct pool *pool)
     return pool->unfinished == 0;
 }
 
-static void wait_until(struct pool *pool, bool (*ready)(struct pool *))
+static void sleep_until(struct pool *pool, bool (*ready)(struct pool *))
 {
-    for (const int64_t start_ns = now_ns(); now_ns() - start_ns < SPIN_NS;)
-        if (ready(pool))
-            return;
     pthread_mutex_lock(&pool->lock);
     pool->sleepers++;
     while (!ready(pool))
@@ -69,25 +69,37 @@ static void wake_sleepers(struct pool *pool)
     pthread_mutex_unlock(&pool->lock);
 }
 
-static void take_jobs(struct pool *pool)
+static void take_jobs(struct pool *pool, bool is_caller)
 {
     for (long left = pool->unstarted; left > 0;) {
         if (!atomic_compare_exchange_weak(&pool->unstarted, &left, left - 1))
             continue;
-        pool->job(pool->context, pool->next++);
+        pool->job(pool->context, is_caller ? pool->front++ : --pool->back);
         if (--pool->unfinished == 0)
             wake_sleepers(pool);
         left = pool->unstarted;
     }
 }
 
+/* An idle worker yields, so it holds up neither other programs nor a caller that shares its core. */
 static void *work(void *pool)
 {
     for (;;) {
-        wait_until(pool, has_jobs);
-        take_jobs(pool);
+        for (int i = 0; i < IDLE_YIELDS && !has_jobs(pool); i++)
+            sched_yield();
+        if (!has_jobs(pool))
+            sleep_until(pool, has_jobs);
+        take_jobs(pool, false);
     }
     return NULL;
+}
+
+static void await_workers(struct pool *pool)
+{
+    for (const int64_t start_ns = now_ns(); now_ns() - start_ns < SPIN_NS;)
+        if (is_finished(pool))
+            return;
+    sleep_until(pool, is_finished);
 }
 
 /* Workers block all signals, which are the main thread's business. One that fails to start is not missed. */
@@ -118,12 +130,13 @@ void parallel_run(size_t count, void (*job)(void *context, size_t index), void *
         start_workers(&pool);
     pool.job = job;
     pool.context = context;
-    pool.next = 0;
+    pool.front = 0;
+    pool.back = count;
     pool.unfinished = (long)count;
     pool.unstarted = (long)count;
     wake_sleepers(&pool);
-    take_jobs(&pool);
-    wait_until(&pool, is_finished);
+    take_jobs(&pool, true);
+    await_workers(&pool);
     pool.taken = false;
 }
 

@@ -7,13 +7,14 @@
 #include "info/kernel.h"
 
 #include "base/memory.h"
+#include "nn/aligned.h"
 #include "nn/elementary.h"
 
 #include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
-enum { GROUP = 4, MAX_PARTS = 8, ROWS_A_PART = 128, CACHE_LINE = 64 };
+enum { GROUP = 4, MAX_PARTS = 8, ROWS_A_PART = 128 };
 
 struct part {
     float *pairs; /* GROUP × stride: distances, then eᵢⱼ */
@@ -35,11 +36,11 @@ struct kernel *kernel_create(size_t max_rows, size_t dimensions, size_t max_part
     const size_t stride = WHOLE_LANES(max_rows);
     kernel->dimensions = dimensions;
     kernel->max_parts = max_parts;
-    kernel->columns = allocate(dimensions * stride, sizeof(float));
+    kernel->columns = aligned_floats(dimensions * stride);
     kernel->parts = allocate(max_parts, sizeof *kernel->parts);
     for (size_t i = 0; i < max_parts; i++) {
-        kernel->parts[i].pairs = allocate(GROUP * stride, sizeof(float));
-        kernel->parts[i].pulls = allocate((dimensions + 1) * stride, sizeof(float));
+        kernel->parts[i].pairs = aligned_floats(GROUP * stride);
+        kernel->parts[i].pulls = aligned_floats((dimensions + 1) * stride);
     }
     return kernel;
 }

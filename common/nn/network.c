@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/vectorise.h"
+#include "nn/aligned.h"
 
 #include <assert.h>
 #include <math.h>
@@ -71,7 +72,7 @@ struct network *network_create(const struct network_shape *shape)
     network->shape = *shape;
     network->parameter_count = (size_t)size_layers(network);
     /* network_run() reads whole vectors, past the end of the last row. */
-    float *next = network->parameters = allocate(network->parameter_count + LANES, sizeof(float));
+    float *next = network->parameters = aligned_floats(network->parameter_count + LANES);
     for (struct layer *layer = network->layers; layer < network->layers + network->layer_count; layer++) {
         layer->weights = next;
         next += layer->inputs * layer->outputs;

@@ -1,34 +1,34 @@
 #include "nn/pass.h"
 
 #include "base/memory.h"
+#include "nn/aligned.h"
 #include "nn/elementary.h"
 #include "nn/noise.h"
 
 #include <stdlib.h>
 
-struct pass *pass_create(const struct network *network, size_t max_rows, bool with_input_deltas,
-                         matrix_product *product)
+struct pass *pass_create(const struct network *network, size_t max_rows, matrix_product *product)
 {
     const struct network_shape *shape = &network->shape;
     struct pass *pass = allocate(1, sizeof *pass);
     pass->network = network;
     pass->product = product;
-    pass->inputs = allocate(max_rows * shape->inputs, sizeof(float));
-    pass->input_deltas = with_input_deltas ? allocate(max_rows * shape->inputs, sizeof(float)) : NULL;
-    pass->outputs = allocate(max_rows * shape->outputs, sizeof(float));
-    pass->output_deltas = allocate(max_rows * shape->outputs, sizeof(float));
+    pass->inputs = aligned_floats(max_rows * shape->inputs);
+    pass->input_deltas = aligned_floats(max_rows * shape->inputs);
+    pass->outputs = aligned_floats(max_rows * shape->outputs);
+    pass->output_deltas = aligned_floats(max_rows * shape->outputs);
     for (size_t i = 0; i < shape->hidden_count; i++) {
-        pass->hidden[i] = allocate(max_rows * shape->hidden[i], sizeof(float));
-        pass->slopes[i] = allocate(max_rows * shape->hidden[i], sizeof(float));
-        pass->deltas[i] = allocate(max_rows * shape->hidden[i], sizeof(float));
+        pass->hidden[i] = aligned_floats(max_rows * shape->hidden[i]);
+        pass->slopes[i] = aligned_floats(max_rows * shape->hidden[i]);
+        pass->deltas[i] = aligned_floats(max_rows * shape->hidden[i]);
     }
     if (network->step) {
         const size_t count = max_rows * shape->steps * network->step->inputs;
-        pass->states = allocate(count, sizeof(float));
-        pass->step_slopes = allocate(count, sizeof(float));
-        pass->step_deltas = allocate(count, sizeof(float));
-        pass->state_deltas = allocate(count, sizeof(float));
-        pass->readouts = allocate(max_rows * shape->outputs, sizeof(float));
+        pass->states = aligned_floats(count);
+        pass->step_slopes = aligned_floats(count);
+        pass->step_deltas = aligned_floats(count);
+        pass->state_deltas = aligned_floats(count);
+        pass->readouts = aligned_floats(max_rows * shape->outputs);
     }
     return pass;
 }
@@ -56,43 +56,52 @@ struct block {
     size_t count, width, stride;
 };
 
-static struct block rows_of(float *array, size_t width, struct span rows)
+static struct block rows_of(const struct pass *pass, float *array, size_t width)
 {
-    return (struct block){array + rows.first * width, rows.count, width, width};
+    return (struct block){array, pass->rows, width, width};
+}
+
+/* An array that is [row][step][width], with a row for each step. */
+static struct block all_steps(const struct pass *pass, float *array, size_t width)
+{
+    return (struct block){array, pass->rows * pass->network->shape.steps, width, width};
 }
 
 /* One step's part of an array that is [row][step][state]. */
-static struct block step_of(const struct pass *pass, float *array, size_t step, struct span rows)
+static struct block step_of(const struct pass *pass, float *array, size_t step)
 {
-    const size_t width = pass->network->step->inputs, stride = width * pass->network->shape.steps;
-    return (struct block){array + rows.first * stride + step * width, rows.count, width, stride};
+    const size_t width = pass->network->step->inputs;
+    return (struct block){array + step * width, pass->rows, width, width * pass->network->shape.steps};
 }
 
-static struct span all_steps(const struct pass *pass, struct span rows)
+static struct matrix matrix_of(struct block block, bool transposed)
 {
-    const size_t steps = pass->network->shape.steps;
-    return (struct span){rows.first * steps, rows.count * steps};
-}
-
-static struct matrix matrix_of(struct block block)
-{
-    return (struct matrix){block.values, block.stride, false};
+    return (struct matrix){block.values, block.stride, transposed};
 }
 
 /* A stride of 0 repeats one row. */
-VECTORISED static void copy_rows(struct block to, const float *from, size_t from_stride)
+VECTORISED static void copy_rows(struct block to, const float *restrict from, size_t from_stride)
 {
     for (size_t row = 0; row < to.count; row++)
         for (size_t i = 0; i < to.width; i++)
             to.values[row * to.stride + i] = from[row * from_stride + i];
 }
 
+VECTORISED static void sum_rows(float *restrict sums, struct block block)
+{
+    memset(sums, 0, block.width * sizeof *sums);
+    for (size_t row = 0; row < block.count; row++)
+        for (size_t i = 0; i < block.width; i++)
+            sums[i] += block.values[row * block.stride + i];
+}
+
+/* The skip path, which has no biases, adds to `out`. */
 static void layer_forward(const struct pass *pass, const struct layer *layer, struct block in,
                           struct block out)
 {
     if (layer->biases)
         copy_rows(out, layer->biases, 0);
-    pass->product(out.values, out.stride, matrix_of(in),
+    pass->product(out.values, out.stride, matrix_of(in, false),
                   (struct matrix){layer->weights, layer->outputs, false}, in.count, layer->inputs,
                   layer->outputs, true);
 }
@@ -100,9 +109,21 @@ static void layer_forward(const struct pass *pass, const struct layer *layer, st
 static void layer_backward(const struct pass *pass, const struct layer *layer, struct block in_deltas,
                            struct block out_deltas, bool add)
 {
-    pass->product(in_deltas.values, in_deltas.stride, matrix_of(out_deltas),
+    pass->product(in_deltas.values, in_deltas.stride, matrix_of(out_deltas, false),
                   (struct matrix){layer->weights, layer->outputs, true}, in_deltas.count, layer->outputs,
                   layer->inputs, add);
+}
+
+static void layer_gradient(const struct pass *pass, const struct layer *layer, struct block in,
+                           struct block out_deltas, float *gradient)
+{
+    if (!gradient)
+        return;
+    gradient += layer->weights - pass->network->parameters;
+    pass->product(gradient, layer->outputs, matrix_of(in, true), matrix_of(out_deltas, false), layer->inputs,
+                  in.count, layer->outputs, false);
+    if (layer->biases)
+        sum_rows(gradient + layer->inputs * layer->outputs, out_deltas);
 }
 
 /* `slopes` is laid out like the block. */
@@ -115,7 +136,7 @@ VECTORISED static void activate_forward(enum activation activation, struct block
                                 block.width);
 }
 
-VECTORISED static void activate_backward(struct block deltas, const float *slopes)
+VECTORISED static void activate_backward(struct block deltas, const float *restrict slopes)
 {
     for (size_t row = 0; row < deltas.count; row++)
         for (size_t i = row * deltas.stride; i < row * deltas.stride + deltas.width; i++)
@@ -123,13 +144,13 @@ VECTORISED static void activate_backward(struct block deltas, const float *slope
 }
 
 /* Moves values between the order of steps and the order of outputs. */
-static void reorder(const struct pass *pass, struct span rows, bool forward)
+static void reorder(const struct pass *pass, bool forward)
 {
     const struct network_shape *shape = &pass->network->shape;
-    const size_t width = pass->network->output->outputs, end = (rows.first + rows.count) * shape->outputs;
+    const size_t width = pass->network->output->outputs;
     for (size_t i = 0; i < shape->outputs; i++) {
         const size_t place = network_output_place(shape, i / width, i % width);
-        for (size_t row = rows.first * shape->outputs; row < end; row += shape->outputs)
+        for (size_t row = 0; row < pass->rows * shape->outputs; row += shape->outputs)
             if (forward)
                 pass->outputs[row + place] = pass->readouts[row + i];
             else
@@ -137,112 +158,92 @@ static void reorder(const struct pass *pass, struct span rows, bool forward)
     }
 }
 
-static void steps_forward(struct pass *pass, struct span rows, struct block first_state)
+static void steps_forward(struct pass *pass, struct block first_state)
 {
     const struct network *network = pass->network;
-    copy_rows(step_of(pass, pass->states, 0, rows), first_state.values, first_state.stride);
+    copy_rows(step_of(pass, pass->states, 0), first_state.values, first_state.stride);
     for (size_t step = 0; step + 1 < network->shape.steps; step++) {
-        const struct block next = step_of(pass, pass->states, step + 1, rows);
-        layer_forward(pass, network->step, step_of(pass, pass->states, step, rows), next);
-        activate_forward(network->shape.activation, next,
-                         step_of(pass, pass->step_slopes, step, rows).values);
+        const struct block next = step_of(pass, pass->states, step + 1);
+        layer_forward(pass, network->step, step_of(pass, pass->states, step), next);
+        activate_forward(network->shape.activation, next, step_of(pass, pass->step_slopes, step).values);
     }
-    layer_forward(pass, network->output,
-                  rows_of(pass->states, network->output->inputs, all_steps(pass, rows)),
-                  rows_of(pass->readouts, network->output->outputs, all_steps(pass, rows)));
-    reorder(pass, rows, true);
+    layer_forward(pass, network->output, all_steps(pass, pass->states, first_state.width),
+                  all_steps(pass, pass->readouts, network->output->outputs));
+    reorder(pass, true);
 }
 
 /* Backpropagation through time. The last step has no next state, so its step_deltas stay zero. */
-static void steps_backward(struct pass *pass, struct span rows, struct block first_state_deltas)
+static void steps_backward(struct pass *pass, struct block first_state_deltas, float *gradient)
 {
     const struct network *network = pass->network;
-    reorder(pass, rows, false);
-    layer_backward(pass, network->output,
-                   rows_of(pass->state_deltas, network->output->inputs, all_steps(pass, rows)),
-                   rows_of(pass->readouts, network->output->outputs, all_steps(pass, rows)), false);
+    const size_t width = first_state_deltas.width;
+    const struct block states = all_steps(pass, pass->states, width);
+    const struct block readout_deltas = all_steps(pass, pass->readouts, network->output->outputs);
+    reorder(pass, false);
+    layer_gradient(pass, network->output, states, readout_deltas, gradient);
+    layer_backward(pass, network->output, all_steps(pass, pass->state_deltas, width), readout_deltas, false);
     for (size_t step = network->shape.steps - 1; step-- > 0;) {
-        const struct block deltas = step_of(pass, pass->step_deltas, step, rows);
-        copy_rows(deltas, step_of(pass, pass->state_deltas, step + 1, rows).values, deltas.stride);
-        activate_backward(deltas, step_of(pass, pass->step_slopes, step, rows).values);
-        layer_backward(pass, network->step, step_of(pass, pass->state_deltas, step, rows), deltas, true);
+        const struct block deltas = step_of(pass, pass->step_deltas, step);
+        copy_rows(deltas, step_of(pass, pass->state_deltas, step + 1).values, deltas.stride);
+        activate_backward(deltas, step_of(pass, pass->step_slopes, step).values);
+        layer_backward(pass, network->step, step_of(pass, pass->state_deltas, step), deltas, true);
     }
-    const struct block first = step_of(pass, pass->state_deltas, 0, rows);
-    copy_rows(first_state_deltas, first.values, first.stride);
+    layer_gradient(pass, network->step, states, all_steps(pass, pass->step_deltas, width), gradient);
+    copy_rows(first_state_deltas, pass->state_deltas, width * network->shape.steps);
 }
 
-void pass_forward(struct pass *pass, struct span rows, float dropout, struct random *rng)
+/* What goes into a hidden layer, or into the output layer, which follows them. */
+static struct block values_into(const struct pass *pass, size_t layer)
+{
+    return rows_of(pass, layer > 0 ? pass->hidden[layer - 1] : pass->inputs,
+                   pass->network->layers[layer].inputs);
+}
+
+void pass_forward(struct pass *pass, size_t rows, float dropout, struct random *rng)
 {
     const struct network *network = pass->network;
     const struct network_shape *shape = &network->shape;
-    const struct block inputs = rows_of(pass->inputs, shape->inputs, rows);
-    const struct block outputs = rows_of(pass->outputs, shape->outputs, rows);
-    struct block below = inputs;
+    pass->rows = rows;
     for (size_t i = 0; i < shape->hidden_count; i++) {
-        const struct block hidden = rows_of(pass->hidden[i], shape->hidden[i], rows);
-        float *slopes = rows_of(pass->slopes[i], shape->hidden[i], rows).values;
-        layer_forward(pass, &network->layers[i], below, hidden);
-        activate_forward(shape->activation, hidden, slopes);
+        const struct block hidden = values_into(pass, i + 1);
+        layer_forward(pass, &network->layers[i], values_into(pass, i), hidden);
+        activate_forward(shape->activation, hidden, pass->slopes[i]);
         if (dropout > 0)
-            noise_drop(hidden.values, slopes, hidden.count * hidden.width, dropout, rng);
-        below = hidden;
+            noise_drop(hidden.values, pass->slopes[i], rows * hidden.width, dropout, rng);
     }
+    const struct block outputs = rows_of(pass, pass->outputs, shape->outputs);
     if (network->step)
-        steps_forward(pass, rows, below);
+        steps_forward(pass, values_into(pass, shape->hidden_count));
     else
-        layer_forward(pass, network->output, below, outputs);
+        layer_forward(pass, network->output, values_into(pass, shape->hidden_count), outputs);
     if (network->skip)
-        layer_forward(pass, network->skip, inputs, outputs);
+        layer_forward(pass, network->skip, values_into(pass, 0), outputs);
 }
 
-void pass_backward(struct pass *pass, struct span rows)
+void pass_backward(struct pass *pass, float *gradient, bool to_inputs)
 {
     const struct network *network = pass->network;
-    const struct network_shape *shape = &network->shape;
-    const struct block output_deltas = rows_of(pass->output_deltas, shape->outputs, rows);
+    const struct block output_deltas = rows_of(pass, pass->output_deltas, network->shape.outputs);
     struct block above = output_deltas;
-    for (size_t i = shape->hidden_count; i-- > 0;) {
-        const struct block deltas = rows_of(pass->deltas[i], shape->hidden[i], rows);
-        if (network->step && i + 1 == shape->hidden_count)
-            steps_backward(pass, rows, deltas);
-        else
-            layer_backward(pass, &network->layers[i + 1], deltas, above, false);
-        activate_backward(deltas, rows_of(pass->slopes[i], shape->hidden[i], rows).values);
+    for (size_t i = network->shape.hidden_count; i > 0; i--) {
+        const struct layer *layer = &network->layers[i];
+        const struct block deltas = rows_of(pass, pass->deltas[i - 1], layer->inputs);
+        if (network->step && layer == network->output) {
+            steps_backward(pass, deltas, gradient);
+        } else {
+            layer_gradient(pass, layer, values_into(pass, i), above, gradient);
+            layer_backward(pass, layer, deltas, above, false);
+        }
+        activate_backward(deltas, pass->slopes[i - 1]);
         above = deltas;
     }
-    if (!pass->input_deltas)
+    layer_gradient(pass, &network->layers[0], values_into(pass, 0), above, gradient);
+    if (network->skip)
+        layer_gradient(pass, network->skip, values_into(pass, 0), output_deltas, gradient);
+    if (!to_inputs)
         return;
-    const struct block input_deltas = rows_of(pass->input_deltas, shape->inputs, rows);
+    const struct block input_deltas = rows_of(pass, pass->input_deltas, network->shape.inputs);
     layer_backward(pass, &network->layers[0], input_deltas, above, false);
     if (network->skip)
         layer_backward(pass, network->skip, input_deltas, output_deltas, true);
-}
-
-VECTORISED static void add_rows(float *restrict sums, const float *restrict values, size_t rows, size_t width)
-{
-    for (size_t row = 0; row < rows; row++)
-        for (size_t i = 0; i < width; i++)
-            sums[i] += values[row * width + i];
-}
-
-void pass_add_gradient(const struct pass *pass, size_t rows, size_t layer_index, struct span inputs,
-                       float *gradient)
-{
-    const struct network *network = pass->network;
-    const struct layer *layer = &network->layers[layer_index];
-    const float *values = pass->inputs, *deltas = pass->output_deltas;
-    if (network->step && (layer == network->step || layer == network->output)) {
-        values = pass->states;
-        deltas = layer == network->step ? pass->step_deltas : pass->readouts;
-        rows *= network->shape.steps;
-    } else if (layer != network->skip) {
-        values = layer_index > 0 ? pass->hidden[layer_index - 1] : values;
-        deltas = layer != network->output ? pass->deltas[layer_index] : deltas;
-    }
-    gradient += layer->weights - network->parameters;
-    pass->product(gradient + inputs.first * layer->outputs, layer->outputs,
-                  (struct matrix){values + inputs.first, layer->inputs, true},
-                  (struct matrix){deltas, layer->outputs, false}, inputs.count, rows, layer->outputs, true);
-    if (layer->biases && inputs.first + inputs.count == layer->inputs)
-        add_rows(gradient + layer->inputs * layer->outputs, deltas, rows, layer->outputs);
 }

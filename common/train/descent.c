@@ -1,6 +1,7 @@
 #include "train/descent.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "train/blas.h"
 #include "train/slip.h"
 
@@ -29,7 +30,7 @@ static void predict_part(void *context, size_t part)
     const struct prediction *job = context;
     const struct network_shape *shape = &job->network->shape;
     const struct span span = parallel_span(job->count, job->parts, part);
-    struct pass *pass = pass_create(job->network, MIN(span.count, ROWS_AT_ONCE), false, blas_product());
+    struct pass *pass = pass_create(job->network, MIN(span.count, ROWS_AT_ONCE), blas_product());
     const bool hidden = job->layer < shape->hidden_count;
     const size_t width = hidden ? shape->hidden[job->layer] : shape->outputs;
     for (size_t first = span.first; first < span.first + span.count; first += ROWS_AT_ONCE) {
@@ -38,7 +39,7 @@ static void predict_part(void *context, size_t part)
             memcpy(pass->inputs + i * shape->inputs,
                    job->inputs + (job->rows ? job->rows[first + i] : first + i) * shape->inputs,
                    shape->inputs * sizeof(float));
-        pass_forward(pass, (struct span){0, count}, 0, NULL);
+        pass_forward(pass, count, 0, NULL);
         memcpy(job->results + first * width, hidden ? pass->hidden[job->layer] : pass->outputs,
                count * width * sizeof(float));
     }

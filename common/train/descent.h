@@ -8,6 +8,7 @@
 struct examples {
     const float *inputs;         /* rows × the network's inputs */
     const float *targets;        /* rows × its outputs; NaN where unknown */
+    const float *input_scales;   /* a factor for each input, applied as rows are read; NULL for all 1 */
     const float *output_weights; /* of each output's squared error; NULL for all 1 */
     size_t class_count;          /* 0 for numbers. Otherwise targets are runs of this many probabilities, and
                                     the outputs their logits */
@@ -53,7 +54,9 @@ struct descent_options {
 
     double dropout, input_dropout; /* the share of hidden units and of inputs dropped; SLIP's encoder only */
     double input_noise;            /* the deviation of Gaussian noise added to the inputs */
-    double averaging; /* the result is a moving average of the weights over about this many epochs */
+    double
+        adversarial_radius; /* each row is moved this far, the way that its error rises fastest; not SLIP */
+    double averaging;       /* the result is a moving average of the weights over about this many epochs */
 
     /* With held-out rows: stop after this many epochs without a better held-out objective, and return the
      * best weights, which may be the starting ones. 0 runs exactly `epochs` and returns the last. */

@@ -1,17 +1,26 @@
 #include "train/objective.h"
 
 #include "base/memory.h"
+#include "nn/aligned.h"
+#include "nn/elementary.h"
 #include "nn/noise.h"
 #include "train/blas.h"
 #include "train/rate.h"
 
+#include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
-/* Each shard has BLAS repack all the weights, so more than two pay only when each still has many rows. */
-enum { MAX_SHARDS = 8, FEWEST_SHARD_ROWS = 16, AMPLE_SHARD_ROWS = 128, CACHE_LINE = 64 };
+/* Each shard has BLAS repack all the weights and makes a gradient of its own, so more than two pay only when
+ * each still has many rows. Fewer multiplications than SHARD_WORK are not worth handing to another core. */
+enum { MAX_SHARDS = 8, FEWEST_SHARD_ROWS = 16, AMPLE_SHARD_ROWS = 256, SHARD_WORK = 100000 };
 
 struct shard {
+    struct pass *encoder, *decoder;
+    float *gradients[2];
+    float *noise; /* the draws from N(0, I) */
+
+    const size_t *rows;
+    size_t count;
     struct random rng;
     struct loss_sum error;
     double noise_derivative;
@@ -21,34 +30,48 @@ struct shard {
 struct objective {
     const struct examples *examples;
     const struct slip_options *options;
-    struct pass *encoder, *decoder;
     struct rate *rate;
-    float *noise;  /* the batch's draws from N(0, I) */
-    size_t copies; /* encoder rows to an example: 2 when each shard's are followed by their previous rows */
+    size_t dimensions, side_count;
+    size_t copies; /* encoder rows to an example: 2 when a shard's are followed by their previous rows */
     size_t row_work;
     double mean_count;
 
-    const size_t *rows;
-    size_t count, shard_count;
+    size_t shard_count;
     bool backward;
-    float deviation;
+    float error_scale, deviation;
     double penalty_derivative;
     struct shard shards[MAX_SHARDS];
 };
 
-size_t objective_layer_work(const struct network *network, size_t layer)
-{
-    const struct layer *it = &network->layers[layer];
-    const bool repeated = network->step && (it == network->step || it == network->output);
-    return it->inputs * it->outputs * (repeated ? network->shape.steps : 1);
-}
-
 static size_t network_work(const struct network *network)
 {
-    size_t work = 0;
-    for (size_t i = 0; i < network->layer_count; i++)
-        work += objective_layer_work(network, i);
-    return work;
+    const size_t repeated =
+        network->step ? network->step->inputs * (network->step->outputs + network->output->outputs) : 0;
+    return network->parameter_count + repeated * network->shape.steps;
+}
+
+static size_t count_shards(const struct objective *objective, size_t rows)
+{
+    size_t shards = 1;
+    while (shards < MAX_SHARDS) {
+        const size_t each = rows / (2 * shards);
+        if (each < (shards == 1 ? FEWEST_SHARD_ROWS : AMPLE_SHARD_ROWS) ||
+            (uint64_t)each * objective->row_work < SHARD_WORK)
+            break;
+        shards *= 2;
+    }
+    return shards;
+}
+
+static void create_shard(struct shard *shard, const struct slip *slip, size_t max_rows, size_t copies)
+{
+    shard->encoder = pass_create(slip->encoder, max_rows * copies, blas_product());
+    shard->gradients[0] = aligned_floats(slip->encoder->parameter_count);
+    if (!slip->decoder)
+        return;
+    shard->decoder = pass_create(slip->decoder, max_rows, blas_product());
+    shard->gradients[1] = aligned_floats(slip->decoder->parameter_count);
+    shard->noise = aligned_floats(max_rows * slip->encoder->shape.outputs);
 }
 
 struct objective *objective_create(const struct slip *slip, const struct examples *examples,
@@ -56,28 +79,33 @@ struct objective *objective_create(const struct slip *slip, const struct example
 {
     struct objective *objective = allocate(1, sizeof *objective);
     const size_t dimensions = slip->encoder->shape.outputs;
-    *objective = (struct objective){.examples = examples, .options = options, .copies = 1};
+    *objective =
+        (struct objective){.examples = examples, .options = options, .dimensions = dimensions, .copies = 1};
     if (slip->decoder) {
-        const size_t side_count = slip->decoder->shape.inputs - dimensions;
-        objective->rate = rate_create(options, dimensions, side_count, max_rows, MAX_SHARDS);
+        objective->side_count = slip->decoder->shape.inputs - dimensions;
+        objective->rate = rate_create(options, dimensions, objective->side_count, max_rows, MAX_SHARDS);
         objective->copies += rate_needs_previous(objective->rate);
-        objective->decoder = pass_create(slip->decoder, max_rows, true, blas_product());
-        objective->noise = allocate(max_rows * dimensions, sizeof(float));
         objective->row_work = network_work(slip->decoder);
     }
-    objective->encoder = pass_create(slip->encoder, max_rows * objective->copies, false, blas_product());
     objective->row_work += objective->copies * network_work(slip->encoder);
     objective->mean_count =
         loss_mean_count(examples, slip->decoder ? slip->decoder->shape.outputs : dimensions);
+    /* A smaller batch may have fewer shards, but shard i always shares it with at least i others. */
+    for (size_t i = 0; i < count_shards(objective, max_rows); i++)
+        create_shard(&objective->shards[i], slip, max_rows / (i + 1), objective->copies);
     return objective;
 }
 
 void objective_free(struct objective *objective)
 {
-    pass_free(objective->encoder);
-    pass_free(objective->decoder);
+    for (struct shard *shard = objective->shards; shard < objective->shards + MAX_SHARDS; shard++) {
+        pass_free(shard->encoder);
+        pass_free(shard->decoder);
+        free(shard->gradients[0]);
+        free(shard->gradients[1]);
+        free(shard->noise);
+    }
     rate_free(objective->rate);
-    free(objective->noise);
     free(objective);
 }
 
@@ -92,148 +120,156 @@ double objective_penalty(const struct slip_options *options, double bits, double
     return options->alpha * excess * excess;
 }
 
-static struct span example_span(const struct objective *objective, size_t shard)
+/* Rows come in random order, which the CPU cannot foresee. */
+static void prefetch(const float *values, size_t count)
 {
-    return parallel_span(objective->count, objective->shard_count, shard);
+    for (size_t i = 0; i < MIN(count, 128); i += CACHE_LINE / sizeof *values)
+        __builtin_prefetch(values + i);
 }
 
-static struct span encoder_span(const struct objective *objective, size_t shard)
+VECTORISED static void copy_row(float *restrict to, const float *from, const float *scales, size_t width)
 {
-    const struct span span = example_span(objective, shard);
-    return (struct span){span.first * objective->copies, span.count * objective->copies};
+    for (size_t i = 0; i < width; i++)
+        to[i] = scales ? from[i] * scales[i] : from[i];
 }
 
-static void gather_inputs(const struct objective *objective, struct span span, float *inputs)
+static void gather_inputs(const struct objective *objective, struct shard *shard)
 {
-    const size_t width = objective->encoder->network->shape.inputs;
-    const size_t *previous = objective->options->previous;
-    for (size_t copy = 0; copy < objective->copies; copy++)
-        for (size_t i = span.first; i < span.first + span.count; i++, inputs += width) {
-            const size_t row = objective->rows[i];
-            const size_t source = copy == 1 && previous[row] != SLIP_NO_ROW ? previous[row] : row;
-            memcpy(inputs, objective->examples->inputs + source * width, width * sizeof *inputs);
-        }
+    const struct examples *examples = objective->examples;
+    const size_t width = shard->encoder->network->shape.inputs;
+    const size_t outputs = (shard->decoder ? shard->decoder : shard->encoder)->network->shape.outputs;
+    for (size_t i = 0; i < shard->count; i++) {
+        const size_t row = shard->rows[i];
+        prefetch(examples->inputs + shard->rows[MIN(i + 4, shard->count - 1)] * width, width);
+        prefetch(examples->targets + row * outputs, outputs);
+        copy_row(shard->encoder->inputs + i * width, examples->inputs + row * width, examples->input_scales,
+                 width);
+        if (objective->copies == 1)
+            continue;
+        const size_t previous = objective->options->previous[row];
+        copy_row(shard->encoder->inputs + (shard->count + i) * width,
+                 examples->inputs + (previous == SLIP_NO_ROW ? row : previous) * width,
+                 examples->input_scales, width);
+    }
 }
 
-static void encoder_forward(struct objective *objective, size_t shard)
+static struct loss_sum score(const struct objective *objective, const struct shard *shard, struct pass *pass)
+{
+    const size_t width = pass->network->shape.outputs;
+    struct loss_sum error = {0};
+    for (size_t i = 0; i < shard->count; i++)
+        loss_add(objective->options->descent.loss, objective->examples, shard->rows[i],
+                 pass->outputs + i * width, width, objective->error_scale, pass->output_deltas + i * width,
+                 &error);
+    return error;
+}
+
+VECTORISED static void move_along(float *restrict row, const float *direction, size_t width, float distance)
+{
+    floats squares = {0};
+    size_t i = 0;
+    for (; i + LANES <= width; i += LANES)
+        squares += *(const floats *)(direction + i) * *(const floats *)(direction + i);
+    float square = sum_of_lanes(squares) + 1e-30F;
+    for (; i < width; i++)
+        square += direction[i] * direction[i];
+    for (i = 0; i < width; i++)
+        row[i] += distance / sqrtf(square) * direction[i];
+}
+
+/* Adversarial training (Goodfellow, Shlens and Szegedy), with Euclidean distance. */
+static void move_against_network(const struct objective *objective, struct shard *shard)
+{
+    struct pass *pass = shard->encoder;
+    const size_t width = pass->network->shape.inputs;
+    pass_forward(pass, shard->count, 0, NULL);
+    score(objective, shard, pass);
+    pass_backward(pass, NULL, true);
+    for (size_t at = 0; at < shard->count * width; at += width)
+        move_along(pass->inputs + at, pass->input_deltas + at, width,
+                   (float)objective->options->descent.adversarial_radius);
+}
+
+static void encoder_forward(const struct objective *objective, struct shard *shard)
 {
     const struct descent_options *options = &objective->options->descent;
-    struct random *rng = &objective->shards[shard].rng;
-    const struct span span = encoder_span(objective, shard);
-    const size_t width = objective->encoder->network->shape.inputs;
-    float *inputs = objective->encoder->inputs + span.first * width;
-    gather_inputs(objective, example_span(objective, shard), inputs);
+    const size_t rows = shard->count * objective->copies,
+                 values = rows * shard->encoder->network->shape.inputs;
+    gather_inputs(objective, shard);
     if (objective->backward && options->input_dropout > 0)
-        noise_drop(inputs, NULL, span.count * width, (float)options->input_dropout, rng);
+        noise_drop(shard->encoder->inputs, NULL, values, (float)options->input_dropout, &shard->rng);
     if (objective->backward && options->input_noise > 0)
-        noise_add(inputs, span.count * width, (float)options->input_noise, rng);
-    pass_forward(objective->encoder, span, objective->backward ? (float)options->dropout : 0, rng);
+        noise_add(shard->encoder->inputs, values, (float)options->input_noise, &shard->rng);
+    if (objective->backward && options->adversarial_radius > 0 && !shard->decoder)
+        move_against_network(objective, shard);
+    pass_forward(shard->encoder, rows, objective->backward ? (float)options->dropout : 0, &shard->rng);
 }
 
-/* Scores the pass that predicts, and starts it back. */
-static void score(struct objective *objective, size_t shard, struct pass *pass)
+static void run_alone(void *context, size_t index)
 {
-    const struct span span = example_span(objective, shard);
-    const size_t width = pass->network->shape.outputs;
-    const float scale = (float)(1 / (objective->mean_count * (double)objective->count));
-    for (size_t i = span.first; i < span.first + span.count; i++)
-        loss_add(objective->options->descent.loss, objective->examples, objective->rows[i],
-                 pass->outputs + i * width, width, scale, pass->output_deltas + i * width,
-                 &objective->shards[shard].error);
+    struct objective *objective = context;
+    struct shard *shard = &objective->shards[index];
+    encoder_forward(objective, shard);
+    shard->error = score(objective, shard, shard->encoder);
     if (objective->backward)
-        pass_backward(pass, span);
+        pass_backward(shard->encoder, shard->gradients[0], false);
 }
 
-static void run_alone(void *context, size_t shard)
+static void encode(void *context, size_t index)
 {
     struct objective *objective = context;
+    struct shard *shard = &objective->shards[index];
     encoder_forward(objective, shard);
-    score(objective, shard, objective->encoder);
+    rate_load(objective->rate, index, shard->encoder->outputs);
 }
 
-static size_t message_size(const struct objective *objective)
-{
-    return objective->encoder->network->shape.outputs;
-}
-
-static size_t first_message(const struct objective *objective, size_t shard)
-{
-    return encoder_span(objective, shard).first * message_size(objective);
-}
-
-static void encode(void *context, size_t shard)
+static void decode(void *context, size_t index)
 {
     struct objective *objective = context;
-    encoder_forward(objective, shard);
-    rate_load(objective->rate, shard, objective->encoder->outputs + first_message(objective, shard));
-}
-
-static void decode(void *context, size_t shard)
-{
-    struct objective *objective = context;
-    const struct span span = example_span(objective, shard);
-    const size_t dimensions = message_size(objective), width = objective->decoder->network->shape.inputs;
-    const size_t side_count = width - dimensions;
-    const float *message = objective->encoder->outputs + first_message(objective, shard);
-    float *noise = objective->noise + span.first * dimensions;
-    noise_fill(noise, span.count * dimensions, &objective->shards[shard].rng);
-    for (size_t i = span.first; i < span.first + span.count;
-         i++, message += dimensions, noise += dimensions) {
-        float *inputs = objective->decoder->inputs + i * width;
-        for (size_t k = 0; k < dimensions; k++)
-            inputs[k] = message[k] + objective->deviation * noise[k];
+    struct shard *shard = &objective->shards[index];
+    const size_t dimensions = objective->dimensions, side_count = objective->side_count;
+    noise_fill(shard->noise, shard->count * dimensions, &shard->rng);
+    float *inputs = shard->decoder->inputs;
+    for (size_t i = 0; i < shard->count; i++) {
+        for (size_t k = i * dimensions; k < (i + 1) * dimensions; k++)
+            *inputs++ = shard->encoder->outputs[k] + objective->deviation * shard->noise[k];
         for (size_t k = 0; k < side_count; k++)
-            inputs[dimensions + k] = objective->options->side[objective->rows[i] * side_count + k];
+            *inputs++ = objective->options->side[shard->rows[i] * side_count + k];
     }
-    pass_forward(objective->decoder, span, 0, NULL);
-    score(objective, shard, objective->decoder);
-    rate_sum(objective->rate, shard, objective->backward);
+    pass_forward(shard->decoder, shard->count, 0, NULL);
+    shard->error = score(objective, shard, shard->decoder);
+    if (objective->backward)
+        pass_backward(shard->decoder, shard->gradients[1], true);
+    rate_sum(objective->rate, index, objective->backward);
 }
 
 /* M = f + σε, so the error's derivative by f is that by M, and by log σ it is σ ε · ∂/∂M. */
-static void encoder_backward(void *context, size_t shard)
+static void encoder_backward(void *context, size_t index)
 {
     struct objective *objective = context;
-    const struct span span = example_span(objective, shard);
-    const size_t dimensions = message_size(objective), width = objective->decoder->network->shape.inputs;
-    float *deltas = objective->encoder->output_deltas + first_message(objective, shard);
-    memset(deltas, 0, span.count * objective->copies * dimensions * sizeof *deltas);
+    struct shard *shard = &objective->shards[index];
+    const size_t dimensions = objective->dimensions;
+    float *deltas = shard->encoder->output_deltas;
+    memset(deltas, 0, shard->count * objective->copies * dimensions * sizeof *deltas);
     double along_noise = 0;
-    for (size_t i = 0; i < span.count; i++) {
-        const float *by_message = objective->decoder->input_deltas + (span.first + i) * width;
-        const float *noise = objective->noise + (span.first + i) * dimensions;
+    for (size_t i = 0; i < shard->count; i++) {
+        const float *by_message = shard->decoder->input_deltas + i * (dimensions + objective->side_count);
         float along = 0;
         for (size_t k = 0; k < dimensions; k++) {
             deltas[i * dimensions + k] = by_message[k];
-            along += by_message[k] * noise[k];
+            along += by_message[k] * shard->noise[i * dimensions + k];
         }
         along_noise += along;
     }
     const double weight = objective->penalty_derivative;
-    objective->shards[shard].noise_derivative =
-        objective->deviation * along_noise +
-        weight * rate_add_gradient(objective->rate, shard, (float)weight, deltas);
-    pass_backward(objective->encoder, encoder_span(objective, shard));
+    shard->noise_derivative = objective->deviation * along_noise +
+                              weight * rate_add_gradient(objective->rate, index, (float)weight, deltas);
+    pass_backward(shard->encoder, shard->gradients[0], false);
 }
 
-static size_t count_shards(const struct objective *objective, size_t rows)
+/* Returns the bits. */
+static double run_channel(struct objective *objective, bool refit)
 {
-    size_t shards = 1;
-    while (shards < MAX_SHARDS) {
-        const size_t each = rows / (2 * shards);
-        if (each < (shards == 1 ? FEWEST_SHARD_ROWS : AMPLE_SHARD_ROWS) ||
-            (uint64_t)each * objective->row_work < OBJECTIVE_JOB_WORK)
-            break;
-        shards *= 2;
-    }
-    return shards;
-}
-
-static double run_channel(struct objective *objective, const struct slip *slip, bool refit)
-{
-    objective->decoder->network = slip->decoder;
-    objective->deviation = (float)slip->noise;
-    rate_begin(objective->rate, objective->rows, objective->count, objective->shard_count, slip->noise);
     parallel_run(objective->shard_count, encode, objective);
     if (refit)
         rate_refit(objective->rate);
@@ -245,23 +281,37 @@ static double run_channel(struct objective *objective, const struct slip *slip, 
     return bits;
 }
 
+static void deal_rows(struct objective *objective, const struct slip *slip, const size_t *rows, size_t count,
+                      uint64_t seed)
+{
+    struct random rng = {seed};
+    objective->shard_count = count_shards(objective, count);
+    for (size_t i = 0; i < objective->shard_count; i++) {
+        struct shard *shard = &objective->shards[i];
+        const struct span span = parallel_span(count, objective->shard_count, i);
+        shard->rows = rows + span.first;
+        shard->count = span.count;
+        shard->rng = (struct random){random_next(&rng)};
+        shard->encoder->network = slip->encoder;
+        if (shard->decoder)
+            shard->decoder->network = slip->decoder;
+    }
+}
+
 struct batch_result objective_run(struct objective *objective, const struct slip *slip, const size_t *rows,
                                   size_t count, enum batch_use use, uint64_t seed)
 {
-    struct random rng = {seed};
-    objective->rows = rows;
-    objective->count = count;
+    deal_rows(objective, slip, rows, count, seed);
     objective->backward = use == BATCH_DERIVE || use == BATCH_TRAIN;
-    objective->shard_count = count_shards(objective, count);
-    objective->encoder->network = slip->encoder;
-    for (size_t i = 0; i < objective->shard_count; i++)
-        objective->shards[i] = (struct shard){.rng = {random_next(&rng)}};
-
+    objective->error_scale = (float)(1 / (objective->mean_count * (double)count));
+    objective->deviation = (float)slip->noise;
     struct batch_result result = {0};
-    if (objective->decoder)
-        result.bits = run_channel(objective, slip, use == BATCH_CALIBRATE || use == BATCH_TRAIN);
-    else
+    if (slip->decoder) {
+        rate_begin(objective->rate, rows, count, objective->shard_count, slip->noise);
+        result.bits = run_channel(objective, use == BATCH_CALIBRATE || use == BATCH_TRAIN);
+    } else {
         parallel_run(objective->shard_count, run_alone, objective);
+    }
     for (size_t i = 0; i < objective->shard_count; i++) {
         result.error.sum += objective->shards[i].error.sum;
         result.error.count += objective->shards[i].error.count;
@@ -270,11 +320,16 @@ struct batch_result objective_run(struct objective *objective, const struct slip
     return result;
 }
 
-void objective_add_gradient(const struct objective *objective, size_t stage, size_t layer, struct span inputs,
-                            float *gradient)
+VECTORISED static void add_to(float *restrict sums, const float *restrict values, size_t count)
 {
-    if (stage == 0)
-        pass_add_gradient(objective->encoder, objective->count * objective->copies, layer, inputs, gradient);
-    else
-        pass_add_gradient(objective->decoder, objective->count, layer, inputs, gradient);
+    for (size_t i = 0; i < count; i++)
+        sums[i] += values[i];
+}
+
+void objective_gradient(const struct objective *objective, size_t stage, size_t first, size_t count,
+                        float *gradient)
+{
+    memcpy(gradient, objective->shards[0].gradients[stage] + first, count * sizeof *gradient);
+    for (size_t i = 1; i < objective->shard_count; i++)
+        add_to(gradient, objective->shards[i].gradients[stage] + first, count);
 }

@@ -2,7 +2,6 @@
  * The batch is cut into shards that run in parallel. Only objective_create() allocates. */
 #pragma once
 
-#include "nn/pass.h"
 #include "train/loss.h"
 #include "train/slip.h"
 
@@ -30,15 +29,10 @@ void objective_free(struct objective *objective);
 struct batch_result objective_run(struct objective *objective, const struct slip *slip, const size_t *rows,
                                   size_t count, enum batch_use use, uint64_t seed);
 
-/* After a backward run: pass_add_gradient() of the encoder (stage 0) or the decoder (stage 1). */
-void objective_add_gradient(const struct objective *objective, size_t stage, size_t layer, struct span inputs,
-                            float *gradient);
+/* After a backward run: the gradient for `count` of the parameters of the encoder (stage 0) or the decoder
+ * (stage 1), from `first` on. */
+void objective_gradient(const struct objective *objective, size_t stage, size_t first, size_t count,
+                        float *gradient);
 
 /* The penalty on so many bits, and its derivative by them. */
 double objective_penalty(const struct slip_options *options, double bits, double *derivative);
-
-/* The multiplications that one row costs a layer. */
-size_t objective_layer_work(const struct network *network, size_t layer);
-
-/* Less work than this, in multiplications, is not worth handing to another core. */
-enum { OBJECTIVE_JOB_WORK = 150000 };

@@ -1,7 +1,9 @@
 #include "train/optimiser.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/vectorise.h"
+#include "nn/aligned.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,18 +14,19 @@
 /* log σ is one number that may have far to go, so it takes longer steps than a weight. */
 #define NOISE_STEP_FACTOR 4
 
-enum { FEWEST_SLICE_INPUTS = 32, SLICES_WANTED = 6, STAGES = 2 };
+/* A slice is one job, and is small enough to stay in the cache from one loop over it to the next. */
+enum { SLICE_SIZE = 4096, FEWEST_PARALLEL_PARAMETERS = 4096, STAGES = 2 };
 
 /* All laid out like the network's parameters. */
 struct stage {
     struct network *network, *average;
-    float *gradient, *mean, *square;
+    float *mean, *square;
     float *epoch_sum, *epoch_squares;
 };
 
 struct slice {
-    size_t stage, layer, work;
-    struct span inputs;
+    size_t stage, first, count;
+    bool decays;
 };
 
 struct optimiser {
@@ -32,8 +35,7 @@ struct optimiser {
     struct stage stages[STAGES];
     size_t stage_count;
     struct slice *slices;
-    size_t slice_count;
-    bool parallel;
+    size_t slice_count, parameter_count;
     float log_noise, noise_mean, noise_square;
     size_t steps, epoch_steps;
 
@@ -47,47 +49,39 @@ static void create_stage(struct stage *stage, const struct network *start,
     const size_t count = start->parameter_count;
     stage->network = network_copy(start);
     stage->average = options->averaging > 0 ? network_copy(start) : stage->network;
-    stage->gradient = allocate(count, sizeof(float));
-    stage->mean = allocate(count, sizeof(float));
-    stage->square = allocate(count, sizeof(float));
+    stage->mean = aligned_floats(count);
+    stage->square = aligned_floats(count);
     if (options->watch_gradients || options->batch_threshold > 0) {
-        stage->epoch_sum = allocate(count, sizeof(float));
-        stage->epoch_squares = allocate(count, sizeof(float));
+        stage->epoch_sum = aligned_floats(count);
+        stage->epoch_squares = aligned_floats(count);
     }
 }
 
-static int longest_first(const void *a, const void *b)
+static void add_slices(struct optimiser *optimiser, size_t stage, const float *values, size_t count,
+                       bool decays)
 {
-    const struct slice *first = a, *second = b;
-    return (first->work < second->work) - (first->work > second->work);
+    const size_t first = (size_t)(values - optimiser->stages[stage].network->parameters);
+    optimiser->slices =
+        reallocate(optimiser->slices, optimiser->slice_count + count / SLICE_SIZE + 1, sizeof(struct slice));
+    for (size_t at = 0; at < count; at += SLICE_SIZE)
+        optimiser->slices[optimiser->slice_count++] =
+            (struct slice){stage, first + at, MIN(count - at, SLICE_SIZE), decays};
+    optimiser->parameter_count += count;
 }
 
-static void slice_layer(struct optimiser *optimiser, size_t stage, size_t layer, uint64_t all_work)
+static void slice_stage(struct optimiser *optimiser, size_t stage)
 {
     const struct network *network = optimiser->stages[stage].network;
-    const size_t inputs = network->layers[layer].inputs, work = objective_layer_work(network, layer);
-    const size_t wanted = optimiser->parallel ? (size_t)((uint64_t)work * SLICES_WANTED / all_work) + 1 : 1;
-    const size_t parts = MAX(MIN(wanted, inputs / FEWEST_SLICE_INPUTS), 1);
-    optimiser->slices = reallocate(optimiser->slices, optimiser->slice_count + parts, sizeof(struct slice));
-    for (size_t i = 0; i < parts; i++)
-        optimiser->slices[optimiser->slice_count++] =
-            (struct slice){stage, layer, work / parts, parallel_span(inputs, parts, i)};
+    for (const struct layer *layer = network->layers; layer < network->layers + network->layer_count;
+         layer++) {
+        const bool spared = layer == network->skip && optimiser->options->descent.spare_skip;
+        add_slices(optimiser, stage, layer->weights, layer->inputs * layer->outputs, !spared);
+        if (layer->biases)
+            add_slices(optimiser, stage, layer->biases, layer->outputs, false);
+    }
 }
 
-static void slice_weights(struct optimiser *optimiser, size_t batch)
-{
-    uint64_t all_work = 0;
-    for (size_t stage = 0; stage < optimiser->stage_count; stage++)
-        for (size_t layer = 0; layer < optimiser->stages[stage].network->layer_count; layer++)
-            all_work += objective_layer_work(optimiser->stages[stage].network, layer);
-    optimiser->parallel = all_work * batch / 2 >= OBJECTIVE_JOB_WORK;
-    for (size_t stage = 0; stage < optimiser->stage_count; stage++)
-        for (size_t layer = 0; layer < optimiser->stages[stage].network->layer_count; layer++)
-            slice_layer(optimiser, stage, layer, all_work);
-    qsort(optimiser->slices, optimiser->slice_count, sizeof(struct slice), longest_first);
-}
-
-struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options, size_t batch)
+struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options)
 {
     struct optimiser *optimiser = allocate(1, sizeof *optimiser);
     struct stage *stages = optimiser->stages;
@@ -99,7 +93,8 @@ struct optimiser *optimiser_create(const struct slip *start, const struct slip_o
     }
     optimiser->moving = (struct slip){stages[0].network, stages[1].network, start->noise};
     optimiser->result = (struct slip){stages[0].average, stages[1].average, start->noise};
-    slice_weights(optimiser, batch);
+    for (size_t stage = 0; stage < optimiser->stage_count; stage++)
+        slice_stage(optimiser, stage);
     return optimiser;
 }
 
@@ -109,7 +104,6 @@ void optimiser_free(struct optimiser *optimiser)
         if (stage->average != stage->network)
             network_free(stage->average);
         network_free(stage->network);
-        free(stage->gradient);
         free(stage->mean);
         free(stage->square);
         free(stage->epoch_sum);
@@ -135,25 +129,23 @@ KERNEL_PART float flushed(float value)
     return fabsf(value) < 1e-20F ? 0 : value;
 }
 
-/* Clears the gradient for the next step. */
-VECTORISED static void adam_step(float *restrict weights, float *restrict gradient, float *restrict mean,
-                                 float *restrict square, size_t count, float step_size, float kept)
+VECTORISED static void adam_step(float *restrict weights, const float *restrict gradient,
+                                 float *restrict mean, float *restrict square, size_t count, float step_size,
+                                 float kept)
 {
     for (size_t i = 0; i < count; i++) {
         const float g = flushed(gradient[i]);
-        gradient[i] = 0;
         mean[i] = flushed(MEAN_MEMORY * mean[i] + (1 - MEAN_MEMORY) * g);
         square[i] = SQUARE_MEMORY * square[i] + ((1 - SQUARE_MEMORY) * g * g + 1e-20F);
         weights[i] = flushed(kept * weights[i] - step_size * mean[i] / sqrtf(square[i]));
     }
 }
 
-VECTORISED static void plain_step(float *restrict weights, float *restrict gradient, size_t count,
+VECTORISED static void plain_step(float *restrict weights, const float *restrict gradient, size_t count,
                                   float step_size, float kept)
 {
     for (size_t i = 0; i < count; i++) {
         weights[i] = flushed(kept * weights[i] - step_size * gradient[i]);
-        gradient[i] = 0;
     }
 }
 
@@ -173,34 +165,24 @@ VECTORISED static void tally(float *restrict sum, float *restrict squares, const
     }
 }
 
-static void update(const struct optimiser *optimiser, const struct stage *stage, float *weights, size_t count,
-                   float decay)
-{
-    const ptrdiff_t at = weights - stage->network->parameters;
-    float *gradient = stage->gradient + at;
-    if (stage->epoch_sum)
-        tally(stage->epoch_sum + at, stage->epoch_squares + at, gradient, count);
-    if (optimiser->options->descent.plain_steps)
-        plain_step(weights, gradient, count, optimiser->step_size, 1 - decay);
-    else
-        adam_step(weights, gradient, stage->mean + at, stage->square + at, count, optimiser->step_size,
-                  1 - decay);
-    if (stage->average != stage->network)
-        move_towards(stage->average->parameters + at, weights, count, optimiser->average_share);
-}
-
 static void step_slice(void *context, size_t index)
 {
     const struct optimiser *optimiser = context;
     const struct slice *slice = &optimiser->slices[index];
     const struct stage *stage = &optimiser->stages[slice->stage];
-    const struct layer *layer = &stage->network->layers[slice->layer];
-    const bool spared = layer == stage->network->skip && optimiser->options->descent.spare_skip;
-    objective_add_gradient(optimiser->objective, slice->stage, slice->layer, slice->inputs, stage->gradient);
-    update(optimiser, stage, layer->weights + slice->inputs.first * layer->outputs,
-           slice->inputs.count * layer->outputs, spared ? 0 : optimiser->decay);
-    if (layer->biases && slice->inputs.first + slice->inputs.count == layer->inputs)
-        update(optimiser, stage, layer->biases, layer->outputs, 0);
+    const size_t at = slice->first, count = slice->count;
+    _Alignas(CACHE_LINE) float gradient[SLICE_SIZE];
+    objective_gradient(optimiser->objective, slice->stage, at, count, gradient);
+    const float kept = slice->decays ? 1 - optimiser->decay : 1;
+    float *weights = stage->network->parameters + at;
+    if (stage->epoch_sum)
+        tally(stage->epoch_sum + at, stage->epoch_squares + at, gradient, count);
+    if (optimiser->options->descent.plain_steps)
+        plain_step(weights, gradient, count, optimiser->step_size, kept);
+    else
+        adam_step(weights, gradient, stage->mean + at, stage->square + at, count, optimiser->step_size, kept);
+    if (stage->average != stage->network)
+        move_towards(stage->average->parameters + at, weights, count, optimiser->average_share);
 }
 
 static void step_noise(struct optimiser *optimiser, float derivative)
@@ -229,7 +211,7 @@ void optimiser_step(struct optimiser *optimiser, const struct objective *objecti
     /* Early on the average looks back a quarter of the way, so that it forgets the starting weights. */
     optimiser->average_share =
         options->averaging > 0 ? (float)fmin(1, fmax(epoch_share / options->averaging, 4 / steps)) : 1;
-    if (optimiser->parallel)
+    if (optimiser->parameter_count >= FEWEST_PARALLEL_PARAMETERS)
         parallel_run(optimiser->slice_count, step_slice, optimiser);
     else
         for (size_t i = 0; i < optimiser->slice_count; i++)

@@ -1,7 +1,4 @@
-/* Moves a copy of the networks and σ down the objective's gradient, by AdamW or plain steps.
- *
- * The weights are cut into slices. A job takes one slice's gradient over the whole batch and applies it while
- * it is still in the cache, so no gradients are ever merged between threads. */
+/* Moves a copy of the networks and σ down the objective's gradient, by AdamW or plain steps. */
 #pragma once
 
 #include "train/objective.h"
@@ -9,8 +6,7 @@
 struct optimiser;
 
 /* Borrows the options. */
-struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options,
-                                   size_t batch);
+struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options);
 void optimiser_free(struct optimiser *optimiser);
 
 /* The weights that steps move, and those to judge and keep: their moving average, if there is one. */

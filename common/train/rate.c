@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "info/gaussian.h"
 #include "info/kernel.h"
+#include "nn/aligned.h"
 #include "train/blas.h"
 
 #include <math.h>
@@ -44,10 +45,10 @@ struct rate *rate_create(const struct slip_options *options, size_t dimensions, 
     rate->prior = gaussian_prior_create(dimensions, options->previous ? 1 : 0, side_count);
     rate->product = blas_product();
     const size_t width = rate->prior->width;
-    rate->form = allocate(width * width, sizeof(float));
-    rate->batch_moments = allocate(width * width, sizeof(float));
-    rate->records = allocate(max_rows * width, sizeof(float));
-    rate->pulls = allocate(max_rows * width, sizeof(float));
+    rate->form = aligned_floats(width * width);
+    rate->batch_moments = aligned_floats(width * width);
+    rate->records = aligned_floats(max_rows * width);
+    rate->pulls = aligned_floats(max_rows * width);
     rate->sums = allocate(max_shards, sizeof *rate->sums);
     return rate;
 }

@@ -3,6 +3,7 @@
 #include "train/slip.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "train/optimiser.h"
 
 #include <assert.h>
@@ -211,7 +212,7 @@ struct epoch slip_fit(struct slip *slip, const struct examples *examples, const 
         .examples = examples,
         .options = &settled,
         .objective = objective_create(slip, examples, &settled, batch),
-        .optimiser = optimiser_create(slip, &settled, batch),
+        .optimiser = optimiser_create(slip, &settled),
         .rng = {descent->seed},
         .first_batch = batch,
         .batch = batch,

@@ -71,12 +71,9 @@ static void check_parameter(struct trial *trial, float *parameter, double gradie
 
 static void check_network(struct trial *trial, size_t stage, struct network *network)
 {
-    float *gradient = allocate(network->parameter_count, sizeof *gradient);
     run(trial, BATCH_DERIVE);
-    for (size_t i = 0; i < network->layer_count; i++)
-        for (size_t half = 0; half < 2; half++)
-            objective_add_gradient(trial->objective, stage, i,
-                                   parallel_span(network->layers[i].inputs, 2, half), gradient);
+    float *gradient = allocate(network->parameter_count, sizeof *gradient);
+    objective_gradient(trial->objective, stage, 0, network->parameter_count, gradient);
     for (const struct layer *layer = network->layers; layer < network->layers + network->layer_count;
          layer++) {
         const size_t count = (layer->inputs + (layer->biases != NULL)) * layer->outputs;
