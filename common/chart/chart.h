@@ -35,6 +35,8 @@ enum chart_mark {
     CHART_BARS,   /* y, one for each of the chart's categories; drawn as rows, so that long names fit */
     CHART_RULE_X, /* a reference line at x = `at`, marked with its name */
     CHART_RULE_Y,
+    CHART_AREA,  /* x, y: the corners of a shaded polygon */
+    CHART_CELLS, /* x, y: the centres of a regular grid's cells, tinted by class or shade */
 };
 
 enum chart_colour {

@@ -8,6 +8,7 @@
 struct page {
     struct buffer html;
     size_t table_columns, table_cells;
+    uint64_t left_columns;
 };
 
 /* The title is also the first heading. `subtitle` may be NULL. */
