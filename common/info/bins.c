@@ -10,7 +10,7 @@
 enum { ROWS_A_BIN = 10 };
 
 /* With more of the rows alone in their cells, a first-order correction is not enough. */
-#define MOST_LONELY_SHARE 0.03
+#define MOST_LONELY_SHARE 0.015
 
 static struct cells bin_side(const struct sample *sample, const struct sample_side *side, size_t bins)
 {
