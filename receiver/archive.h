@@ -8,6 +8,8 @@
 #include "receiver/batch.h"
 #include "store/database.h"
 
+enum { ARCHIVE_MAX_STATIONS = 1000000 };
+
 /* The caller frees it. */
 char *archive_path(const char *state_folder);
 
@@ -42,14 +44,14 @@ struct segment_search {
 bool archive_read_segment(struct database *db, struct segment_search *search, struct segment *segment,
                           struct error *err);
 
-/* Appends their models' ids to `ids`, each once, as uint64_t, in the order of first use. */
+/* Appends their models' ids to `ids`, each once, as uint64_t. */
 bool archive_list_models(struct database *db, const struct segment_search *search, struct buffer *ids,
                          struct error *err);
 
 /* The number of the last sealed segment that clients had begun to get by `time_s`, or 0. */
 int64_t archive_segment_served_at(struct database *db, const struct station *station, int64_t time_s);
 
-/* The caller frees the arrays of both. */
+/* The caller frees the arrays of both, also after a failure. */
 struct day_list {
     struct tally *days; /* oldest first; days on which nothing happened are left out */
     size_t count;

@@ -15,7 +15,10 @@ struct batch_item {
             int64_t number;
             int64_t dated_s; /* what retention goes by */
         } sealed;
-        struct tally day;
+        struct {
+            struct tally tally;
+            int64_t serial;
+        } closed;
         struct gap gap;
         struct {
             uint64_t id;
@@ -32,6 +35,9 @@ struct batch {
 };
 
 void batch_add(struct batch *batch, struct batch_item item);
+
+/* Takes a day that the station has closed. Does nothing for an empty one. */
+void batch_add_day(struct batch *batch, struct station *station, struct tally day);
 
 /* Leaves it empty. */
 void batch_free(struct batch *batch);

@@ -17,6 +17,9 @@ struct ingest;
 struct ingest *ingest_open(const char *state_folder, const char *models_folder, enum database_mode mode,
                            struct error *err);
 
+/* For a store that turned out corrupt while it was open. Close it first. */
+bool ingest_set_store_aside(const char *state_folder, const char *reason, struct error *err);
+
 /* Commits nothing, and frees any sessions that are left. Release every snapshot first. */
 void ingest_close(struct ingest *ingest);
 
@@ -39,8 +42,8 @@ struct ingest_link {
 struct ingest_session;
 
 /* For an authenticated connection. Drops the station's older session. `link` must outlive the session. */
-struct ingest_session *ingest_connect(struct ingest *ingest, const char *station,
-                                      const struct ingest_link *link, void *context, int64_t now_s);
+struct ingest_session *ingest_connect(struct ingest *ingest, const char *name, const struct ingest_link *link,
+                                      void *context, int64_t now_s);
 
 void ingest_message(struct ingest_session *session, const Slipcast__Upstream *message, int64_t now_s);
 
@@ -50,9 +53,9 @@ void ingest_count(struct ingest_session *session, struct traffic traffic, int64_
 /* Frees the session, however the connection ended. */
 void ingest_disconnect(struct ingest_session *session);
 
-/* Has the next commit delete the history before a time, for at most `count` stations after `station_id`.
+/* Has the next commit delete the history before a time, for at most `count` stations after `id`.
  * Returns the id to go on from, or 0 after the last. */
-int64_t ingest_prune(struct ingest *ingest, int64_t before_s, int64_t station_id, size_t count);
+int64_t ingest_prune(struct ingest *ingest, int64_t before_s, int64_t id, size_t count);
 
 /* Roughly the memory that waits for the next commit; 0 if there is nothing to commit. */
 size_t ingest_pending_bytes(const struct ingest *ingest);

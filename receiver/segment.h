@@ -8,7 +8,7 @@ struct segment {
     uint64_t model_id;
     uint64_t readings;                     /* hidden ones left out */
     int64_t low_s, high_s;                 /* the least and greatest of their times, if there are any */
-    int64_t first_served_s, last_served_s; /* of its first and last block */
+    int64_t first_served_s, last_served_s; /* of its first block with readings, and of its last */
     struct buffer bytes;                   /* empty until segment_begin() */
 };
 
@@ -18,6 +18,10 @@ struct stored_block {
     size_t hidden;    /* its first readings, which a reinstalled sender repeated */
     int64_t served_s; /* the earliest reading's time at which clients had it */
 };
+
+/* A codec state after its length. NULL is saved as nothing, and restoring that leaves the state alone. */
+void checkpoint_save(const struct serving *state, struct buffer *out);
+bool checkpoint_restore(struct serving *state, struct cursor *in, struct error *err);
 
 /* Starts afresh. `state` is NULL if the first block will be a key block. */
 void segment_begin(struct segment *segment, const struct model *model, const struct serving *state);
@@ -38,7 +42,7 @@ struct segment_reader {
     int64_t served_s;
 };
 
-/* Sets `state` to the checkpoint. */
+/* Sets `state`, a new one of the segment's model, to the checkpoint. */
 bool segment_read(struct segment_reader *reader, const struct buffer *bytes, struct serving *state,
                   struct error *err);
 

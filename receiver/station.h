@@ -35,10 +35,11 @@ struct station {
     uint64_t gaps, lost_blocks;
 
     struct score_trend trend;   /* for score_judge(), with newest.model */
-    struct score_report report; /* the newest, for its dead inputs; all zero without one */
+    struct score_report report; /* the newest; only its dead inputs are kept */
 
     /* Not yet in the store's other tables. */
     struct tally reading_day, traffic_day;
+    int64_t closed_days;
     struct segment segment;
     int64_t segment_number; /* the sealed ones have lower numbers */
 
@@ -64,6 +65,12 @@ void station_release(const struct station *station);
 
 /* Whether its readings have times, and not row numbers. True before the first. */
 bool station_has_times(const struct station *station);
+
+/* Counts bytes on the day of `now_s`. If that ends another day, returns what it held; else an empty tally. */
+struct tally station_count_traffic(struct station *station, struct traffic traffic, int64_t now_s);
+
+/* The same for what falls on the day of the readings, which `part` names. */
+struct tally station_count_readings(struct station *station, const struct tally *part);
 
 struct decoding decoding_copy(const struct decoding *decoding);
 void decoding_free(struct decoding *decoding);

@@ -3,12 +3,12 @@
 
 #include "receiver/fleet.h"
 #include "receiver/http/server.h"
-#include "receiver/vitals.h"
+#include "receiver/health.h"
 #include "store/database.h"
 
 struct service {
     struct fleet *fleet;
-    struct vitals *vitals;
+    struct health *health;
     struct database *db; /* this thread's reader, for receiver/archive.h and receiver/playback.h */
     struct http_server *server;
     size_t downloads; /* histories being streamed */

@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-struct vitals {
+struct health {
     int64_t started_s;
     _Atomic int64_t retention_s; /* 0 keeps everything */
     atomic_bool store_failing;   /* the last commit failed, so nothing is being acknowledged */
