@@ -5,7 +5,7 @@
 
 #include "train/descent.h"
 
-/* The examples hold one run of class_count targets a row. Of `options` it uses the seed and the callbacks.
- * The caller owns the network, whose outputs are logits. */
+/* The examples hold one run of class_count targets a row. Of `options` it uses the seed, the callbacks, and
+ * the epochs unless 0. The caller owns the network, whose outputs are logits. */
 struct network *classifier_fit(const struct examples *examples, size_t input_count,
                                const struct descent_options *options);
