@@ -76,7 +76,7 @@ double trial_persistence_error(const struct trial *trial)
     return trial->model->class_count ? NAN : tally_error(&trial->persistence);
 }
 
-static double kernel_bits(const struct trial *trial, double noise_variance)
+static double kernel_estimate_bits(const struct trial *trial, double noise_variance)
 {
     size_t size = trial->model->message_size, rows = MIN(trial->rows, KERNEL_ROWS);
     float *points = allocate(rows * size, sizeof(float));
@@ -105,7 +105,8 @@ struct channel_figures trial_channel(const struct trial *trial, uint64_t seed)
     double variance = model->noise * model->noise;
     struct gaussian_sample sample = {trial->messages, trial->rows, model->message_size};
     struct channel_figures figures = {tally_error(&tally), tally_accuracy(&tally),
-                                      kernel_bits(trial, variance), gaussian_bound_bits(&sample, variance)};
+                                      kernel_estimate_bits(trial, variance),
+                                      gaussian_bound_bits(&sample, variance)};
     free(outputs);
     tally_free(&tally);
     return figures;
