@@ -82,7 +82,8 @@ static struct short_text format_tick(double value, double step, double largest)
         snprintf(out.text, sizeof out.text, "%s%.*g", sign, CLAMP(digits, 1, 15), fabs(value));
         return out;
     }
-    const int group = largest >= 1e4 && step >= 100 ? (int)(log10(largest) + 1e-9) / 3 : 0;
+    const bool grouped = step >= 1000 || (largest >= 1e4 && step >= 100);
+    const int group = grouped ? (int)(log10(largest) + 1e-9) / 3 : 0;
     snprintf(out.text, sizeof out.text, "%s%.*f%s", sign, CLAMP(3 * group - last_digit, 0, 15),
              fabs(value) / pow(1000, group), suffixes[MIN(group, 3)]);
     return out;

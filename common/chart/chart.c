@@ -72,27 +72,64 @@ void draw_ticks_below(struct buffer *html, const struct axis *axis, bool wide, b
     }
 }
 
+/* How much data would lie under the name of a level line at `position`, set in this corner. */
+static double clutter(const struct drawing *drawing, double position, bool right, bool below)
+{
+    const double name_width = 0.3, name_height = 0.075;
+    const double centre = position + (below ? -name_height : name_height) / 2;
+    double count = fabs(centre - 0.5) > 0.49 ? INFINITY : 0;
+    for (size_t k = 0; k < drawing->chart->series_count; k++) {
+        const struct chart_series *series = &drawing->chart->series[k];
+        if (series->mark == CHART_RULE_Y)
+            count += 10 * (fabs(axis_position(&drawing->y, series->at) - centre) < name_height / 2 - 1e-6);
+        for (size_t i = 0; series->x && series->y && i < series->count; i++)
+            count += fabs(axis_position(&drawing->x, series->x[i]) - right) < name_width &&
+                     fabs(axis_position(&drawing->y, series->y[i]) - centre) < name_height * 0.7;
+    }
+    return count;
+}
+
+static void begin_level_rule(const struct drawing *drawing, double position, int turn)
+{
+    bool right = turn % 2, below = false;
+    double least = INFINITY;
+    for (int corner = 0; corner < 4; corner++) {
+        const double count = clutter(drawing, position, (turn + corner) % 2, corner >= 2);
+        if (count < least) {
+            least = count;
+            right = (turn + corner) % 2;
+            below = corner >= 2;
+        }
+    }
+    const double y = 100 * (1 - position);
+    buffer_printf(
+        drawing->html,
+        "<line x2='100%%' y1='%.2f%%' y2='%.2f%%'/><text x='%d%%' y='%.2f%%' dy='%d' text-anchor='%s'>", y, y,
+        right ? 99 : 1, y, below ? 13 : -5, right ? "end" : "start");
+}
+
+static void begin_upright_rule(const struct drawing *drawing, double position, int turn)
+{
+    const double x = 100 * position;
+    buffer_printf(
+        drawing->html,
+        "<line x1='%.2f%%' x2='%.2f%%' y2='100%%'/><text x='%.2f%%' y='%d' dx='%d' text-anchor='%s'>", x, x,
+        x, 12 + 15 * turn, x > 60 ? -5 : 5, x > 60 ? "end" : "start");
+}
+
 void draw_rule(const struct drawing *drawing, size_t index, double position, bool upright)
 {
     if (!(position >= 0 && position <= 1))
         return;
-    struct buffer *html = drawing->html;
     const struct chart *chart = drawing->chart;
-    const double at = 100 * (upright ? position : 1 - position);
     /* Names take turns at different places, so that those of close lines do not collide. */
     int turn = 0;
     for (size_t i = 0; i < index; i++)
         turn += chart->series[i].mark == chart->series[index].mark;
-
-    buffer_printf(html, "<g class='rule c%d'>", series_colour(chart, index));
-    if (upright)
-        buffer_printf(html, "<line x1='%.2f%%' x2='%.2f%%' y2='100%%'/><text x='%.2f%%' y='%d' dx='%s'>", at,
-                      at, at, 12 + 15 * turn, at > 60 ? "-5' text-anchor='end" : "5");
-    else
-        buffer_printf(html, "<line x2='100%%' y1='%.2f%%' y2='%.2f%%'/><text y='%.2f%%' dy='%d' x='%s'>", at,
-                      at, at, at < 6 ? 14 : -5, turn % 2 ? "1%" : "99%' text-anchor='end");
-    draw_text(html, "", chart->series[index].name, "");
-    buffer_append_text(html, "</text></g>");
+    buffer_printf(drawing->html, "<g class='rule c%d'>", series_colour(chart, index));
+    (upright ? begin_upright_rule : begin_level_rule)(drawing, position, turn);
+    draw_text(drawing->html, "", chart->series[index].name, "");
+    buffer_append_text(drawing->html, "</text></g>");
 }
 
 static void draw_key(struct buffer *html, const char *shape, int colour, const char *name)

@@ -213,7 +213,7 @@ static bool fit_axes(struct drawing *drawing)
         axis_include(&drawing->y, s->high, s->count);
         if (s->mark == CHART_RULE_X || s->mark == CHART_RULE_Y)
             axis_include(s->mark == CHART_RULE_X ? &drawing->x : &drawing->y, &s->at, 1);
-        has_points |= s->mark == CHART_POINTS || s->markers;
+        has_points |= s->mark == CHART_POINTS || s->markers || s->shades;
     }
     const bool any = drawing->x.low <= drawing->x.high && drawing->y.low <= drawing->y.high;
     axis_finish(&drawing->x, &chart->x, has_points ? 0.04 : 0);
