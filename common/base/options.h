@@ -22,7 +22,8 @@
  *     options_free(&options);
  *
  * Options stand before or after operands, as `--name value`, `--name=value` or `-o value`; `--` ends them and
- * `-` is an operand. The command line wins over the config file. To reload, parse again into fresh settings.
+ * `-` is an operand. The command line wins over the config file, where a relative FILE, DIR or MODEL starts
+ * from the file's own folder. To reload, parse again into fresh settings.
  */
 #pragma once
 

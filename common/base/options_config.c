@@ -38,6 +38,16 @@ static char *next_line(char *line, int capacity, void *context)
     return line;
 }
 
+/* A relative path starts from the config file, so that the two can be moved together. */
+static int folder_length(const char *config_path, const struct option_spec *spec, const char *value)
+{
+    const bool is_path =
+        spec->value && (text_starts_with(spec->value, "FILE") || strcmp(spec->value, "DIR") == 0 ||
+                        strcmp(spec->value, "MODEL") == 0);
+    return is_path && value[0] != '/' && strcmp(value, "-") != 0 ? (int)(path_name(config_path) - config_path)
+                                                                 : 0;
+}
+
 static bool apply(struct config_reader *reader, const char *name, const char *value, struct error *err)
 {
     struct option_entry *entry = options_find(reader->options, name);
@@ -59,7 +69,9 @@ static bool apply(struct config_reader *reader, const char *name, const char *va
         return true;
 
     const bool quoted = length >= 2 && value[0] == '"' && value[length - 1] == '"';
-    char *text = quoted ? text_printf("%.*s", (int)length - 2, value + 1) : text_printf("%s", value);
+    const char *path = reader->options->config_path;
+    char *text = text_printf("%.*s%.*s", folder_length(path, spec, value + quoted), path,
+                             (int)length - 2 * quoted, value + quoted);
     const bool ok = options_store(reader->options, entry, text, err) || FAIL_WITHIN(err, "%s", name);
     free(text);
     return ok;

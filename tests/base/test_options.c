@@ -118,7 +118,7 @@ TEST(the_command_line_wins_over_the_config_file)
     struct error err;
     assert_ok(parse(&options, &settings, ARGUMENTS("try", "--block", "9", "--config", path, "a"), &err),
               &err);
-    assert_string_equal(settings.output, "; x");
+    assert_string_equal(settings.output, scratch_path(*state, "; x"));
     assert_true(settings.once && settings.block == 9 && settings.shared.columns.count == 2);
     assert_true(options_given(&options, "once"));
     options_free(&options);
