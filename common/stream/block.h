@@ -6,7 +6,7 @@
 #include "base/buffer.h"
 #include "codec/code.h"
 
-enum { BLOCK_MAX_BYTES = 1 << 20 }; /* no sender makes a larger one */
+enum { BLOCK_MAX_BYTES = 1 << 24 }; /* no sender makes a larger one */
 
 struct block_summary {
     bool key;

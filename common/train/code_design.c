@@ -1,0 +1,206 @@
+#include "train/code_design.h"
+
+#include "base/memory.h"
+#include "codec/trellis.h"
+#include "train/bound.h"
+#include "train/code_space.h"
+#include "train/tier_design.h"
+#include "train/tier_tables.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+extern int TRAIL_SHIFT;
+
+static const struct {
+    size_t shortest, typical, longest;
+} lengths[] = {{1, 1, 1}, {2, 4, 7}, {8, 1024, 1024}};
+
+/* The search's floats tell steps apart down to about this water level. */
+#define LOWEST_LEVEL 1e-6
+
+static double distortion_per_point(const struct model *model, const struct code *space, const struct code_sample *sample)
+{
+    const size_t d = space->dimensions;
+    const float nudge = 0.05F;
+    double sum = 0, count = 0;
+    for (size_t row = 0; row < sample->rows; row += sample->rows / 1024 + 1) {
+        float point[CODE_MAX_DIMENSIONS], message[CODE_MAX_DIMENSIONS], outputs[MODEL_MAX_OUTPUTS];
+        code_point(space, sample->slots[row], sample->messages + row * d, point);
+        point[0] += nudge;
+        code_point_message(space, sample->slots[row], point, message);
+        model_decode(model, message, sample->times_s[row], outputs);
+        sum += bound_distortion(model, sample->noiseless + row * model->output_count, outputs);
+        count++;
+    }
+    return MAX(sum / count / (nudge * nudge), 1e-30);
+}
+
+/* Finds the Gaussian channel that meets the demand, if any within reach does. */
+static void guess_channel(struct water_filling *guess, const struct code *space, const double *news, struct demand demand, double per_point)
+{
+    double low = LOWEST_LEVEL, high = 2;
+    for (int halving = 0; halving < 8; halving++) {
+        water_fill(guess, space, news, sqrt(low * high));
+        const struct cost cost = {guess->bits, guess->distortion * per_point};
+        *(demand_ratio(demand, cost) >= 1 ? &low : &high) = guess->level;
+    }
+}
+
+static void scale_axes(Slipcast__Tier *tier, int32_t *const *vectors, double by)
+{
+    for (size_t i = 1; i < tier->n_stages; i++)
+        for (size_t j = 0; j < tier->stages[i]->n_vectors; j++)
+            tier->stages[i]->vectors[j] = (int32_t)lrint(CLAMP(vectors[i][j] * by, -POINT_LIMIT, POINT_LIMIT));
+}
+
+/* How badly a cost misses the demand. Too much distortion is a broken promise; too little only a waste. */
+static double miss_of(struct demand demand, struct cost cost)
+{
+    const double miss = log(demand_ratio(demand, cost));
+    return isnan(demand.bits) && miss < 0 ? 1 - miss : fabs(miss);
+}
+
+/* Moves the price, and with `steps_too` the trellis's steps along with it, until the judged readings meet the demand. */
+static struct cost settle_price(const struct tier_brief *brief, const struct code_sample *judged, Slipcast__Tier *tier, size_t length, bool steps_too)
+{
+    enum { MOST_TRIES = 9 };
+    int32_t *vectors[1 + CODE_MAX_DIMENSIONS] = {0};
+    for (size_t i = 1; i < tier->n_stages; i++)
+        vectors[i] = duplicate(tier->stages[i]->vectors, tier->stages[i]->n_vectors, sizeof(int32_t));
+    const double start = tier->guide->long_price;
+    double low = -INFINITY, high = INFINITY, shift = 0, best_shift = 0, least_miss = INFINITY, stride = 0;
+    struct cost best = {0};
+    for (int tries = 0; tries < MOST_TRIES && least_miss > 0.004; tries++) {
+        tier_set_price(tier, start * exp(shift));
+        scale_axes(tier, vectors, steps_too ? exp(shift / 2) : 1);
+        const struct cost cost = tier_trial(brief, tier, judged, length, NULL);
+        const double ratio = demand_ratio(brief->demand, cost), miss = miss_of(brief->demand, cost);
+        if (miss < least_miss || !tries) {
+            least_miss = miss;
+            best_shift = shift;
+            best = cost;
+        }
+        *(ratio >= 1 ? &low : &high) = shift;
+        stride = tries ? 2 * stride : CLAMP(3 * fabs(log(ratio)), 0.02, 0.5);
+        shift = isinf(low) ? shift - stride : isinf(high) ? shift + stride : (low + high) / 2;
+        shift = CLAMP(shift, -4, 4);
+    }
+    tier_set_price(tier, start * exp(best_shift));
+    scale_axes(tier, vectors, steps_too ? exp(best_shift / 2) : 1);
+    for (size_t i = 1; i < tier->n_stages; i++)
+        free(vectors[i]);
+    return best;
+}
+
+/* Lower is better: what the demand leaves free, once the demand is met. */
+static double merit_loss(struct demand demand, struct cost cost)
+{
+    const double miss = log(demand_ratio(demand, cost));
+    if (isnan(demand.bits))
+        return log(cost.bits + 1e-3) + (miss < -0.01 ? 100 - 100 * miss : 0);
+    return log(cost.distortion + 1e-300) + miss + (fabs(miss) > 0.03 ? 30 * fabs(miss) : 0);
+}
+
+struct candidate {
+    Slipcast__Tier *tier;
+    struct cost cost;
+};
+
+static struct candidate judge(const struct tier_brief *brief, const struct code_sample *judged, Slipcast__Tier *tier)
+{
+    const struct cost cost = settle_price(brief, judged, tier, brief->length, true);
+    if (knob("VERBOSE", 0) || knob("SHOW", 0))
+        fprintf(stderr, "len %zu: %zu codewords %zu axes: bits %.4f D %.5g (guess %.3f)\n", brief->length, tier->stages[0]->n_energy - 1, tier->n_stages - 1, cost.bits, cost.distortion, brief->guess ? brief->guess->bits : 0);
+    return (struct candidate){tier, cost};
+}
+
+static struct candidate better(struct demand demand, struct candidate a, struct candidate b)
+{
+    const bool first = !b.tier || (a.tier && merit_loss(demand, a.cost) <= merit_loss(demand, b.cost));
+    Slipcast__Tier *loser = first ? b.tier : a.tier;
+    if (loser)
+        slipcast__tier__free_unpacked(loser, NULL);
+    return first ? a : b;
+}
+
+static struct candidate design_tier(const struct tier_brief *brief, const struct code_sample *judged)
+{
+    struct candidate best = {0};
+    if (brief->guess->bits < knob("VQ_BELOW", 4.5))
+        best = judge(brief, judged, tier_design_codebook(brief));
+    if (brief->guess->bits >= knob("TCQ_ABOVE", brief->model->cadence_s ? 1.5 : 0.3))
+        best = better(brief->demand, best, judge(brief, judged, tier_design_trellis(brief)));
+    return best;
+}
+
+static void add_tier(struct code *code, const struct tier_brief *brief, const struct code_sample *judged, size_t index, Slipcast__Tier *tier)
+{
+    const float typical_price = tier->guide->long_price;
+    float prices[2] = {typical_price, typical_price};
+    const size_t ends[2] = {lengths[index].shortest, lengths[index].longest};
+    for (size_t end = 0; end < 2; end++) {
+        if (ends[end] == brief->length)
+            continue;
+        tier_set_price(tier, typical_price);
+        settle_price(brief, judged, tier, ends[end], false);
+        prices[end] = tier->guide->long_price;
+    }
+    tier->guide->short_price = prices[0];
+    tier->guide->long_price = prices[1];
+    tier->least_readings = (uint32_t)lengths[index].shortest;
+    code->tables->tiers[code->tables->n_tiers++] = tier;
+}
+
+/* Returns false if too few clusters fit the readings to meet the demand, which takes a very fine one. */
+static bool design_by_divergence(struct code *code, const struct code_brief *brief, struct demand demand)
+{
+    enum { ENOUGH_ROWS = 1000 };
+    /* A classifier is surer of the rows that it was trained on than it will be of new ones. */
+    const struct code_sample *sample = brief->judged->rows >= ENOUGH_ROWS ? brief->judged : brief->training;
+    const struct tier_brief tier_brief = {brief->model, code, sample, NULL, demand, 1024, brief->seed};
+    code->tables->by_divergence = true;
+    const struct candidate found = judge(&tier_brief, brief->judged, tier_design_classes(&tier_brief));
+    if (demand_ratio(demand, found.cost) > 0.9 || found.cost.distortion <= brief->least_distortion) {
+        code->tables->tiers[code->tables->n_tiers++] = found.tier;
+        return true;
+    }
+    code->tables->by_divergence = false;
+    slipcast__tier__free_unpacked(found.tier, NULL);
+    return false;
+}
+
+struct code *code_design(const struct code_brief *brief, bool *saturated)
+{
+    TRAIL_SHIFT = (int)knob("TRAIL", 6);
+    TRELLIS_FEEDBACK = (unsigned)knob("H0", 0515 >> 1);
+    TRELLIS_INPUT = (unsigned)knob("H1", 0362 >> 1);
+    const struct model *model = brief->model;
+    struct code *code = code_space_fit(model, brief->training);
+    *saturated = false;
+    if (model->class_count && !model->cadence_s && design_by_divergence(code, brief, brief->demand))
+        return code;
+    double *news = code_space_news(code, brief->training);
+    const double per_point = distortion_per_point(model, code, brief->training);
+    const double least = MAX(brief->least_distortion, 2 * LOWEST_LEVEL * per_point * (double)code->dimensions);
+    struct tier_brief tier_brief = {model, code, brief->training, NULL, brief->demand, 0, brief->seed};
+    struct water_filling guess = {0};
+    tier_brief.guess = &guess;
+    guess_channel(&guess, code, news, brief->demand, per_point);
+    if (guess.distortion * per_point < 0.7 * least) {
+        *saturated = !isnan(brief->demand.bits);
+        tier_brief.demand = (struct demand){NAN, least};
+        guess_channel(&guess, code, news, tier_brief.demand, per_point);
+    }
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        if (knob("ONLY", -1) >= 0 && knob("ONLY", -1) != (double)i)
+            continue;
+        tier_brief.length = lengths[i].typical;
+        add_tier(code, &tier_brief, brief->judged, i, design_tier(&tier_brief, brief->judged).tier);
+    }
+    code->tables->tiers[0]->least_readings = 1;
+    water_filling_free(&guess);
+    free(news);
+    return code;
+}
