@@ -10,6 +10,21 @@
 
 enum { LONGEST_CYCLE_DAYS = 31 };
 
+const struct option_spec rule_option_specs[] = {
+    {"block", OPTION_SIZE, offsetof(struct rule_options, block), "N", "close a block after N readings",
+     .min = 1, .max = BLOCK_MAX_READINGS},
+    {"budget", OPTION_TEXT, offsetof(struct rule_options, budget), "BYTES/month",
+     "or close it when it is worth its bytes, within a data plan such as 150kB/month"},
+    {"max-delay", OPTION_DURATION, offsetof(struct rule_options, max_delay_s), "DURATION",
+     "and hold no reading longer than this, budget permitting"},
+    {"billing-day", OPTION_SIZE, offsetof(struct rule_options, billing_day), "DAY",
+     "the day of the month on which the plan renews, at midnight UTC (default 1)", .min = 1,
+     .max = LONGEST_CYCLE_DAYS},
+    {"link", OPTION_TEXT, offsetof(struct rule_options, link), "reconnect|open",
+     "price a new connection for each block (the default), or one that stays open"},
+    {0},
+};
+
 double rule_delivery_bytes(enum link_mode link)
 {
     const struct block_summary usual = {.payload_bits = 128};
@@ -37,12 +52,10 @@ static bool parse_cap(const char *text, double *cap_bytes, struct error *err)
     return ok;
 }
 
-bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err)
+bool rule_parse_optional(struct rule *rule, const struct rule_options *options, struct error *err)
 {
     if (options->block && options->budget)
         return FAIL_USAGE(err, "give --block or --budget, not both");
-    if (!options->block && !options->budget)
-        return FAIL_USAGE(err, "say when to send: --block N (readings) or --budget 150kB/month");
     if (options->block > BLOCK_MAX_READINGS)
         return FAIL_USAGE(err, "--block is at most %d readings", BLOCK_MAX_READINGS);
     if (options->billing_day > LONGEST_CYCLE_DAYS)
@@ -63,6 +76,13 @@ bool rule_parse(struct rule *rule, const struct rule_options *options, struct er
                           options->budget, rule->link == LINK_RECONNECT ? " on a new connection" : "",
                           least / 1000);
     return true;
+}
+
+bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err)
+{
+    if (!options->block && !options->budget)
+        return FAIL_USAGE(err, "say when to send: --block N (readings) or --budget 150kB/month");
+    return rule_parse_optional(rule, options, err);
 }
 
 bool rule_check(const struct rule *rule, const struct model *model, struct error *err)

@@ -1,6 +1,7 @@
 /* The user's choice of when blocks close: after so many readings, or by a monthly byte budget. */
 #pragma once
 
+#include "base/options.h"
 #include "model/model.h"
 #include "stream/link_cost.h"
 
@@ -13,6 +14,9 @@ struct rule_options {
     const char *link;    /* --link reconnect|open */
 };
 
+/* For an OPTION_GROUP of the commands that replay a file. */
+extern const struct option_spec rule_option_specs[];
+
 struct rule {
     size_t block;     /* readings; 0 with a budget */
     double cap_bytes; /* a billing cycle; 0 with blocks of a fixed length */
@@ -24,6 +28,9 @@ struct rule {
 /* Needs exactly one of --block and --budget. Refuses a budget too small for a daily call, naming the least
  * that would do. All its errors are usage errors. */
 bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err);
+
+/* The same, but with neither option the rule has neither a block length nor a cap. */
+bool rule_parse_optional(struct rule *rule, const struct rule_options *options, struct error *err);
 
 /* Refuses what the model rules out: a budget for data without times. */
 bool rule_check(const struct rule *rule, const struct model *model, struct error *err);

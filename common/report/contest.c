@@ -1,0 +1,269 @@
+#include "report/contest.h"
+
+#include "base/memory.h"
+#include "base/units.h"
+#include "model/truth.h"
+#include "report/ridge.h"
+#include "report/tally.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LARGEST_SYMBOL = 60, SYMBOLS = 2 * LARGEST_SYMBOL + 1, LARGEST_CONTEXT = 2, CONTEXTS = 5 };
+enum { RECEIVER_HIDDEN = 64, RECEIVER_BATCH = 256, RECEIVER_STEPS = 1500, RIDGE_MAX_WIDTH = 512 };
+
+static int64_t time_of(const struct contest *contest, size_t row)
+{
+    return row < contest->first_test ? contest->training->times_s[row]
+                                     : contest->test->times_s[row - contest->first_test];
+}
+
+const double *contest_values(const struct contest *contest, size_t row)
+{
+    return row < contest->first_test ? table_row(contest->training, row)
+                                     : table_row(contest->test, row - contest->first_test);
+}
+
+/* The last few readings, then steps through the last day. */
+static void find_lagged_rows(struct contest *contest)
+{
+    const struct model *model = contest->model;
+    int64_t day = model->cadence_s ? MAX(DAY_S / model->cadence_s, 16) : 0;
+    const int64_t lags[CONTEST_MAX_LAGS] = {0, 1, 2, MAX(day / 8, 3), day / 4, day / 2, 3 * day / 4, day - 1};
+    contest->lag_count = model->cadence_s ? CONTEST_MAX_LAGS : 1;
+    contest->lagged = allocate(contest->rows * contest->lag_count, sizeof(size_t));
+    for (size_t lag = 0; lag < contest->lag_count; lag++) {
+        size_t found = 0;
+        for (size_t row = 0; row < contest->rows; row++) {
+            int64_t wanted = model_slot(model, time_of(contest, row)) - lags[lag];
+            if (row == contest->first_test)
+                found = row;
+            while (found < row && model_slot(model, time_of(contest, found + 1)) <= wanted)
+                found++;
+            contest->lagged[row * contest->lag_count + lag] = lag ? found : row;
+        }
+    }
+}
+
+/* Rows with every target known, unless they are too few. */
+static void find_complete_rows(struct contest *contest)
+{
+    const struct dataset *data = contest->trainer->data;
+    size_t outputs = contest->model->output_count;
+    contest->complete = allocate(data->known_count, sizeof(size_t));
+    contest->filled_targets = allocate(data->rows * outputs, sizeof(float));
+    for (size_t i = 0; i < data->known_count; i++) {
+        size_t row = data->known[i], known = 0;
+        for (size_t at = row * outputs; at < (row + 1) * outputs; at++) {
+            known += !isnan(data->targets[at]);
+            contest->filled_targets[at] = isnan(data->targets[at]) ? 0 : data->targets[at];
+        }
+        if (known == outputs)
+            contest->complete[contest->complete_count++] = row;
+    }
+    if (4 * contest->complete_count < data->known_count) {
+        contest->complete_count = data->known_count;
+        memcpy(contest->complete, data->known, data->known_count * sizeof(size_t));
+    }
+}
+
+struct contest *contest_create(const struct trainer *trainer, const struct table *training,
+                               const struct table *test)
+{
+    const struct model *model = trainer->data->model;
+    struct contest *contest = allocate(1, sizeof *contest);
+    *contest = (struct contest){trainer,
+                                model,
+                                training,
+                                test,
+                                .rows = training->row_count + test->row_count,
+                                .first_test = training->row_count,
+                                .clock_size = model_clock_size(model) + 1};
+    contest->clock = allocate(contest->rows * contest->clock_size, sizeof(float));
+    for (size_t row = 0; row < contest->rows; row++) {
+        model_clock(model, time_of(contest, row), contest->clock + row * contest->clock_size);
+        contest->clock[(row + 1) * contest->clock_size - 1] = 1;
+    }
+    contest->test_truth = allocate(test->row_count * model->output_count, sizeof(float));
+    truth_of_rows(model, test->row_count, test->times_s, test->values, contest->test_truth, NULL);
+    find_lagged_rows(contest);
+    find_complete_rows(contest);
+    return contest;
+}
+
+void contest_free(struct contest *contest)
+{
+    if (!contest)
+        return;
+    free(contest->clock);
+    free(contest->test_truth);
+    free(contest->lagged);
+    free(contest->complete);
+    free(contest->filled_targets);
+    free(contest);
+}
+
+struct symbol_counts {
+    double seen[CONTEXTS][SYMBOLS];
+    double escape_bits; /* of symbols beyond the largest */
+};
+
+/* The mean code length of `coded` under the frequencies of `fitted`. */
+static double code_bits(const struct symbol_counts *fitted, const struct symbol_counts *coded, size_t rows)
+{
+    const double unseen = 0.02;
+    double bits = coded->escape_bits;
+    for (size_t context = 0; context < CONTEXTS; context++) {
+        double total = unseen * SYMBOLS;
+        for (size_t symbol = 0; symbol < SYMBOLS; symbol++)
+            total += fitted->seen[context][symbol];
+        for (size_t symbol = 0; symbol < SYMBOLS; symbol++)
+            if (coded->seen[context][symbol] > 0)
+                bits -= coded->seen[context][symbol] * log2((fitted->seen[context][symbol] + unseen) / total);
+    }
+    return bits / (double)rows;
+}
+
+struct signal_cost contest_send(const struct contest *contest, const float *signal, struct rounding rounding,
+                                float *received)
+{
+    struct symbol_counts counts[2] = {0};
+    bool timed = contest->model->cadence_s > 0;
+    double level = 0, symbol = 0, squares = 0;
+    for (size_t row = 0; row < contest->rows; row++) {
+        bool testing = row >= contest->first_test;
+        int context = timed ? (int)CLAMP(symbol, -LARGEST_CONTEXT, LARGEST_CONTEXT) : 0;
+        level = timed ? level : 0;
+        double miss = rounding.step > 0 ? signal[row] / rounding.step - level : 0;
+        symbol = fabs(miss) > rounding.band ? rint(miss) : 0;
+        level += symbol;
+        received[row] = (float)(level * rounding.step);
+
+        int index = (int)CLAMP(symbol, -LARGEST_SYMBOL, LARGEST_SYMBOL) + LARGEST_SYMBOL;
+        counts[testing].seen[context + LARGEST_CONTEXT][index]++;
+        if (fabs(symbol) >= LARGEST_SYMBOL)
+            counts[testing].escape_bits += 1 + 2 * log2(fabs(symbol) - LARGEST_SYMBOL + 1);
+        if (!testing)
+            squares += (double)(signal[row] - received[row]) * (signal[row] - received[row]);
+    }
+    struct signal_cost cost = {.distortion = squares / (double)contest->first_test};
+    if (rounding.step > 0) {
+        cost.training_bits = code_bits(&counts[0], &counts[0], contest->first_test);
+        cost.test_bits = code_bits(&counts[0], &counts[1], contest->test->row_count);
+    }
+    return cost;
+}
+
+size_t reception_width(const struct contest *contest, struct reception reception)
+{
+    return reception.count * reception.lag_count + contest->clock_size;
+}
+
+float *reception_features(const struct contest *contest, struct reception reception, const size_t *rows,
+                          size_t count)
+{
+    float *features = allocate(count * reception_width(contest, reception), sizeof(float)), *next = features;
+    size_t stride = contest->lag_count / reception.lag_count;
+    for (size_t i = 0; i < count; i++) {
+        size_t row = rows ? rows[i] : i;
+        const size_t *lagged = contest->lagged + row * contest->lag_count;
+        for (size_t signal = 0; signal < reception.count; signal++)
+            for (size_t lag = 0; lag < reception.lag_count; lag++)
+                *next++ = reception.signals[signal][lagged[lag * stride]];
+        memcpy(next, contest->clock + row * contest->clock_size, contest->clock_size * sizeof(float));
+        next += contest->clock_size;
+    }
+    return features;
+}
+
+static void predict_by_network(const struct contest *contest, const float *features, size_t width,
+                               float *outputs)
+{
+    const struct dataset *data = contest->trainer->data;
+    struct network_shape shape = {
+        width, contest->model->output_count, {RECEIVER_HIDDEN}, 1, ACTIVATION_SILU, .skip = true};
+    struct network *network = network_create(&shape);
+    network_randomise(network, &(struct random){1});
+    struct examples examples = dataset_examples(data);
+    examples.inputs = features;
+    examples.training = data->known;
+    examples.training_count = data->known_count;
+    examples.held_out_count = 0;
+    size_t epochs = CLAMP((size_t)RECEIVER_STEPS * RECEIVER_BATCH / data->known_count, 1, 60);
+    struct descent_options options = {epochs, RECEIVER_BATCH, .learning_rate = 0.01, .weight_decay = 0.3,
+                                      .seed = 1};
+    descent_fit(network, &examples, &options);
+    descent_predict(network, features + contest->first_test * width, NULL, contest->test->row_count, outputs);
+    network_free(network);
+}
+
+/* A third of a linear model steadies the network. */
+static void mix_in_linear(const struct contest *contest, const float *features, size_t width, float *outputs)
+{
+    size_t count = contest->model->output_count;
+    float *inputs = gather_rows(features, width, contest->complete, contest->complete_count);
+    float *targets = gather_rows(contest->filled_targets, count, contest->complete, contest->complete_count);
+    float *weights = allocate(width * count, sizeof(float));
+    ridge_fit(inputs, targets, contest->complete_count, width, count, weights);
+    ridge_mix(features + contest->first_test * width, weights, contest->test->row_count, width, count,
+              1.0F / 3, 2.0F / 3, outputs);
+    free(inputs);
+    free(targets);
+    free(weights);
+}
+
+struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits)
+{
+    const struct model *model = contest->model;
+    size_t width = reception_width(contest, reception), count = model->output_count;
+    float *features = reception_features(contest, reception, NULL, contest->rows);
+    float *outputs = allocate(contest->test->row_count * count, sizeof(float));
+    predict_by_network(contest, features, width, outputs);
+    if (!model->class_count && width <= RIDGE_MAX_WIDTH)
+        mix_in_linear(contest, features, width, outputs);
+
+    struct tally tally = tally_create(model);
+    for (size_t row = 0; row < contest->test->row_count; row++) {
+        model_finish_outputs(model, outputs + row * count);
+        tally_add(&tally, outputs + row * count, contest->test_truth + row * count);
+    }
+    struct baseline_point point = {bits, tally_error(&tally), tally_accuracy(&tally)};
+    tally_free(&tally);
+    free(outputs);
+    free(features);
+    return point;
+}
+
+void baseline_add(struct baseline *baseline, struct baseline_point point)
+{
+    struct baseline kept = {0};
+    bool placed = false;
+    if (!isfinite(point.error))
+        return;
+    for (size_t i = 0; i < baseline->count; i++) {
+        struct baseline_point other = baseline->points[i];
+        if (other.bits <= point.bits && other.error <= point.error)
+            return;
+        if (other.bits >= point.bits && !placed) {
+            kept.points[kept.count++] = point;
+            placed = true;
+        }
+        if ((other.bits < point.bits || other.error < point.error) && kept.count < BASELINE_MAX_POINTS)
+            kept.points[kept.count++] = other;
+    }
+    if (!placed && kept.count < BASELINE_MAX_POINTS)
+        kept.points[kept.count++] = point;
+    *baseline = kept;
+}
+
+double baseline_bits_at(const struct baseline *baseline, double error)
+{
+    for (size_t i = 1; i < baseline->count; i++) {
+        struct baseline_point cheap = baseline->points[i - 1], dear = baseline->points[i];
+        if (cheap.error >= error && error >= dear.error && cheap.bits > 0)
+            return cheap.bits *
+                   pow(dear.bits / cheap.bits, (cheap.error - error) / (cheap.error - dear.error));
+    }
+    return NAN;
+}

@@ -1,0 +1,59 @@
+/* What the two baselines share: the readings as one run of rows, a quantizer for one signal, and a receiver.
+ */
+#pragma once
+
+#include "report/baselines.h"
+
+enum { CONTEST_MAX_LAGS = 8 };
+
+/* The training rows, then the test rows. */
+struct contest {
+    const struct trainer *trainer;
+    const struct model *model;
+    const struct table *training, *test;
+    size_t rows, first_test;
+    size_t clock_size;
+    float *clock;      /* rows × clock_size, of which the last is a constant 1 */
+    float *test_truth; /* test rows × outputs */
+    size_t lag_count;  /* 1 without times */
+    size_t *lagged;    /* rows × lag_count: the newest row at each lag; the first lag is none */
+    size_t *complete;  /* training rows that a linear fit may use */
+    size_t complete_count;
+    float *filled_targets; /* training rows × outputs, scaled, with 0 for the unknown */
+};
+
+const double *contest_values(const struct contest *contest, size_t row);
+
+struct rounding {
+    double step; /* 0 drops the signal */
+    double band; /* the level stays until the signal is this many steps from it */
+};
+
+struct signal_cost {
+    double training_bits, test_bits; /* a row */
+    double distortion;               /* the mean square on the training rows */
+};
+
+/* `signal` and `received` have a value for each row. In a time series the level's changes are coded, given
+ * the change before. */
+struct signal_cost contest_send(const struct contest *contest, const float *signal, struct rounding rounding,
+                                float *received);
+
+/* What the receiver has: `count` signals of `rows` values each. */
+struct reception {
+    const float **signals;
+    size_t count, lag_count;
+};
+
+size_t reception_width(const struct contest *contest, struct reception reception);
+
+/* The signals at each lag and then the clock, for the given rows or, with NULL, for the first `count`. The
+ * caller frees the result. */
+float *reception_features(const struct contest *contest, struct reception reception, const size_t *rows,
+                          size_t count);
+
+/* Trains a receiver on the training rows and scores it on the test rows. */
+struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits);
+
+/* Adds the point unless another beats it, and removes those that it beats. */
+void baseline_add(struct baseline *baseline, struct baseline_point point);

@@ -1,0 +1,214 @@
+/* Approach 1. For each of several prices of a bit, the inputs' steps are chosen one input at a time to
+ * minimise log(a linear model's error) + price · bits. */
+#include "report/contest.h"
+
+#include "base/memory.h"
+#include "report/ridge.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    SEARCH_ROWS = 3000,
+    SEARCH_MAX_SIGNALS = 32, /* more than this share one step */
+    ALL_LAGS_MAX_SIGNALS = 10,
+    STEPS = 12,
+    FIRST_STEP = 3,
+    SEARCH_REACH = 2,
+    TEXT_MAX_SIGNALS = 8,
+};
+
+/* In standard deviations, from 0.03 to 3; one past the last drops the input. */
+static double step_size(int step)
+{
+    return step < STEPS ? 0.03 * pow(100, step / (STEPS - 1.0)) : 0;
+}
+
+struct input {
+    float *signal, *received;
+    int step;
+    double band;
+    struct signal_cost cost;
+};
+
+struct search {
+    const struct contest *contest;
+    struct input *inputs;
+    size_t count;
+    const float **sent; /* scratch */
+    size_t rows[SEARCH_ROWS], row_count;
+    float *targets; /* of those rows, weighted */
+};
+
+static size_t signals_of(const struct column *column)
+{
+    if (column->kind == COLUMN_TEXT && column->label_count > 2)
+        return MIN(column->label_count, TEXT_MAX_SIGNALS);
+    return column->kind == COLUMN_ANGLE ? 2 : 1;
+}
+
+static double signal_value(const struct column *column, size_t part, double before, double value)
+{
+    if (isnan(value))
+        return NAN;
+    switch (column->kind) {
+    case COLUMN_ANGLE:
+        return sin(2 * M_PI * (value / column->full_turn + 0.25 * (double)part));
+    case COLUMN_COUNTER:
+        return counter_increase(before, value);
+    case COLUMN_TEXT:
+        return (size_t)value % TEXT_MAX_SIGNALS == part;
+    default:
+        return column->usual_low < column->usual_high ? CLAMP(value, column->usual_low, column->usual_high)
+                                                      : value;
+    }
+}
+
+/* Standardised on the training rows. A gap in a time series repeats the last value. */
+static float *make_signal(const struct contest *contest, size_t column, size_t part)
+{
+    double *raw = allocate(contest->rows, sizeof(double)), before = NAN, count = 0, mean = 0, squares = 0;
+    for (size_t row = 0; row < contest->rows; row++) {
+        double value = contest_values(contest, row)[column];
+        raw[row] = signal_value(&contest->model->schema->columns[column], part, before, value);
+        before = value;
+        if (row < contest->first_test && !isnan(raw[row])) {
+            double miss = raw[row] - mean;
+            mean += miss / ++count;
+            squares += miss * (raw[row] - mean);
+        }
+    }
+    double scale = squares > 0 ? sqrt(squares / count) : INFINITY;
+    float *signal = allocate(contest->rows, sizeof(float));
+    for (size_t row = 0; row < contest->rows; row++) {
+        if (!isnan(raw[row]))
+            signal[row] = (float)CLAMP((raw[row] - mean) / scale, -20, 20);
+        else if (row > 0 && contest->model->cadence_s)
+            signal[row] = signal[row - 1];
+    }
+    free(raw);
+    return signal;
+}
+
+static void choose(struct search *search, struct input *input, int step, double band)
+{
+    input->step = step;
+    input->band = band;
+    input->cost = contest_send(search->contest, input->signal, (struct rounding){step_size(step), band},
+                               input->received);
+}
+
+static void search_begin(struct search *search, const struct contest *contest)
+{
+    const struct model *model = contest->model;
+    *search = (struct search){contest, .row_count = MIN(contest->complete_count, SEARCH_ROWS)};
+    for (size_t column = 0; column < model->schema->column_count; column++) {
+        size_t parts = model_reads_column(model, column) ? signals_of(&model->schema->columns[column]) : 0;
+        for (size_t part = 0; part < parts; part++) {
+            search->inputs = reallocate(search->inputs, search->count + 1, sizeof(struct input));
+            struct input *input = &search->inputs[search->count++];
+            *input =
+                (struct input){make_signal(contest, column, part), allocate(contest->rows, sizeof(float))};
+            choose(search, input, FIRST_STEP, 0.5);
+        }
+    }
+    search->sent = allocate(search->count, sizeof(float *));
+
+    size_t *shuffled = duplicate(contest->complete, contest->complete_count, sizeof(size_t));
+    random_shuffle(&(struct random){1}, shuffled, contest->complete_count);
+    for (size_t i = 0; i < search->row_count; i++)
+        search->rows[i] = shuffled[i];
+    free(shuffled);
+    search->targets =
+        gather_rows(contest->filled_targets, model->output_count, search->rows, search->row_count);
+    const float *weights = contest->trainer->data->output_weights;
+    for (size_t i = 0; weights && i < search->row_count * model->output_count; i++)
+        search->targets[i] *= sqrtf(weights[i % model->output_count]);
+}
+
+static void search_end(struct search *search)
+{
+    for (size_t i = 0; i < search->count; i++) {
+        free(search->inputs[i].signal);
+        free(search->inputs[i].received);
+    }
+    free(search->inputs);
+    free((void *)search->sent);
+    free(search->targets);
+}
+
+static struct reception reception_of(struct search *search, struct signal_cost *total)
+{
+    struct reception reception = {search->sent, 0, search->contest->lag_count};
+    *total = (struct signal_cost){0};
+    for (const struct input *input = search->inputs; input < search->inputs + search->count; input++) {
+        if (input->step == STEPS)
+            continue;
+        search->sent[reception.count++] = input->received;
+        total->training_bits += input->cost.training_bits;
+        total->test_bits += input->cost.test_bits;
+    }
+    if (search->count > SEARCH_MAX_SIGNALS)
+        reception.lag_count = MIN(reception.lag_count, 2);
+    return reception;
+}
+
+static double objective(struct search *search, double price)
+{
+    struct signal_cost total;
+    struct reception reception = reception_of(search, &total);
+    if (reception.count == 0)
+        return INFINITY;
+    if (search->count > ALL_LAGS_MAX_SIGNALS)
+        reception.lag_count = MIN(reception.lag_count, CONTEST_MAX_LAGS / 2);
+    size_t width = reception_width(search->contest, reception);
+    float *features = reception_features(search->contest, reception, search->rows, search->row_count);
+    double residual = ridge_fit(features, search->targets, search->row_count, width,
+                                search->contest->model->output_count, NULL);
+    free(features);
+    /* Generalised cross-validation, or every useless input would seem to help a little. */
+    double freedom = fmax(1 - (double)width / (double)search->row_count, 0.05);
+    return log(residual / (freedom * freedom) + 1e-9) + price * total.training_bits;
+}
+
+static void improve_input(struct search *search, struct input *input, double price)
+{
+    static const double bands[] = {0.5, 0.75};
+    int best_step = STEPS, first = MAX(input->step - SEARCH_REACH, 0),
+        last = MIN(input->step + SEARCH_REACH, STEPS - 1);
+    choose(search, input, STEPS, bands[0]);
+    double best = objective(search, price), best_band = bands[0];
+    for (int step = first; step <= last; step++) {
+        for (size_t band = 0; band < COUNT_OF(bands); band++) {
+            choose(search, input, step, bands[band]);
+            double value = objective(search, price);
+            if (value < best) {
+                best = value;
+                best_step = step;
+                best_band = bands[band];
+            }
+        }
+    }
+    choose(search, input, best_step, best_band);
+}
+
+struct baseline baseline_send_readings(const struct contest *contest)
+{
+    static const double prices[] = {0.003, 0.008, 0.02, 0.05, 0.12, 0.3};
+    struct baseline baseline = {0};
+    struct search *search = allocate(1, sizeof *search);
+    search_begin(search, contest);
+    for (size_t point = 0; point < COUNT_OF(prices); point++) {
+        bool searched = search->count <= SEARCH_MAX_SIGNALS;
+        for (size_t i = 0; searched && i < 2 * search->count; i++)
+            improve_input(search, &search->inputs[i % search->count], prices[point]);
+        for (size_t i = 0; !searched && i < search->count; i++)
+            choose(search, &search->inputs[i], (int)(STEPS - COUNT_OF(prices) + point), 0.75);
+        struct signal_cost total;
+        struct reception reception = reception_of(search, &total);
+        baseline_add(&baseline, contest_score(contest, reception, total.test_bits));
+    }
+    search_end(search);
+    free(search);
+    return baseline;
+}
