@@ -61,6 +61,9 @@ struct model *model_read(const char *path, struct error *err);
 void model_pack(struct model *model, struct buffer *out);
 bool model_write(struct model *model, const char *path, struct error *err);
 
+/* Appends the checksum that ends a model file, which begins at `start`. */
+void model_seal(struct buffer *file, size_t start);
+
 /* A copy with no code or rating. Parts that the model lacks stay NULL. */
 struct model *model_copy(const struct model *model);
 
@@ -77,6 +80,9 @@ int64_t model_slot(const struct model *model, int64_t time_s);
 /* Whether the encoder reads this column of the schema. */
 bool model_reads_column(const struct model *model, size_t column);
 
+/* Lets files lack the targets that are no inputs. */
+void model_mark_optional_columns(struct model *model);
+
 /* What the encoder remembers of earlier readings. */
 struct history;
 
@@ -85,6 +91,9 @@ void history_free(struct history *history);
 
 /* Takes one reading. A time before the last one starts the history afresh. */
 void history_add(struct history *history, int64_t time_s, const double *values);
+
+/* The networks' inputs for the newest reading: model->features->count values. */
+const float *history_features(const struct history *history);
 
 void history_save(const struct history *history, struct buffer *out);
 bool history_restore(struct history *history, struct cursor *in);

@@ -6,6 +6,8 @@
 
 enum { MODEL_MAX_OUTPUTS = 1024, TARGET_MAX_STEPS = 1 << 16 /* cadences in a horizon or a window */ };
 
+#define TARGET_MAX_SIZE 1e30F /* of a centre or a scale: predictions are floats */
+
 enum target_kind {
     TARGET_NUMBER,
     TARGET_INCREASE, /* of a counter, since the reading before or over the window */
