@@ -33,10 +33,15 @@ static double read_component(const struct channel *channel, const struct schema 
     return length * (channel->kind == CHANNEL_SINE ? angle.sine : angle.cosine);
 }
 
+bool channel_is_component(const struct channel *channel)
+{
+    return channel->kind == CHANNEL_SINE || channel->kind == CHANNEL_COSINE;
+}
+
 double channel_read(const struct channel *channel, const struct schema *schema, const double *values)
 {
     const double value = values[channel->column];
-    if (channel->kind == CHANNEL_SINE || channel->kind == CHANNEL_COSINE)
+    if (channel_is_component(channel))
         return read_component(channel, schema, values);
     if (channel->kind == CHANNEL_LABEL && !isnan(value))
         return value == channel->partner;
@@ -54,8 +59,7 @@ float channel_scaled(const struct channel *channel, double value)
 
 bool channel_reads_column(const struct channel *channel, size_t column)
 {
-    const bool component = channel->kind == CHANNEL_SINE || channel->kind == CHANNEL_COSINE;
-    return channel->column == column || (component && channel->partner == column);
+    return channel->column == column || (channel_is_component(channel) && channel->partner == column);
 }
 
 static size_t climate_size(const struct features *features)

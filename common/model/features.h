@@ -78,6 +78,7 @@ size_t features_signal_count(const struct features *features);
 /* Before scaling; NaN if it is missing. For a counter this is still the running total. */
 double channel_read(const struct channel *channel, const struct schema *schema, const double *values);
 float channel_scaled(const struct channel *channel, double value);
+bool channel_is_component(const struct channel *channel); /* of an angle */
 bool channel_reads_column(const struct channel *channel, size_t column);
 
 struct features *features_copy(const struct features *features);

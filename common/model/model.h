@@ -49,7 +49,6 @@ struct model {
     struct rating rating;
 
     size_t training_rows;
-    double persistence_error; /* on the hold-out; NaN where there is no such forecast */
     struct curve uncompressed_curve, slip_curve;
 };
 

@@ -87,7 +87,6 @@ static void fill_message(Slipcast__Model *message, const struct model *model)
     message->code = (Slipcast__Code *)code_message(model->code);
     message->rating = rating_to_message(&model->rating, model->output_count);
     message->training_rows = model->training_rows;
-    message->persistence_error = model->persistence_error;
     message->n_uncompressed_curve = CURVE_FIGURES * model->uncompressed_curve.count;
     message->uncompressed_curve = (float *)model->uncompressed_curve.points;
     message->n_slip_curve = CURVE_FIGURES * model->slip_curve.count;
@@ -247,7 +246,6 @@ static bool read_message(struct model *model, const Slipcast__Model *message, st
         return false;
     model_mark_optional_columns(model);
     model->training_rows = (size_t)MIN(message->training_rows, SIZE_MAX / 2);
-    model->persistence_error = isfinite(message->persistence_error) ? message->persistence_error : NAN;
     model->uncompressed_curve = curve_from(message->uncompressed_curve, message->n_uncompressed_curve);
     model->slip_curve = curve_from(message->slip_curve, message->n_slip_curve);
     model->code = code_from_message(message->code, model->message_size, err);

@@ -4,6 +4,8 @@
 #include "train/descent.h"
 #include "train/task.h"
 
+#define DATASET_MAX_VALUES 1e9 /* rows × (features + 6 × outputs): 4 GB */
+
 struct dataset {
     struct model *model; /* has its schema, targets and features, but no networks */
     size_t rows;
@@ -22,16 +24,25 @@ struct dataset {
     size_t known_count, training_count, held_out_count;
     bool *is_held_out; /* for each row */
 
+    double persistence_error; /* as dataset_error(); NaN for classes and where nothing is forecast */
     struct buffer notes; /* whole lines for the user, such as the inputs that were dropped */
 };
 
 /* Fails, saying so, if there is too little data or nothing to predict. Borrows nothing from its arguments. */
 struct dataset *dataset_prepare(const struct table *table, const struct task_options *options, uint64_t seed,
                                 struct error *err);
+
+/* The same for a task that is settled already. */
+struct dataset *dataset_of_task(const struct table *table, const struct task *task, uint64_t seed,
+                                struct error *err);
+
 void dataset_free(struct dataset *data);
 
 /* Features and scaled targets, with the hold-out. Borrows from the dataset. */
 struct examples dataset_examples(const struct dataset *data);
+
+/* A network's predictions for every row, in the targets' units. The caller frees them. */
+float *dataset_predict(const struct dataset *data, const struct network *network);
 
 /* model_error() of predictions (rows × outputs, in the targets' units) over the held-out rows, or over all
  * rows if none is held out. */

@@ -25,8 +25,10 @@ struct task {
     struct model *model; /* has the table's whole schema, the cadence, the targets and the outputs */
     size_t *inputs;      /* columns */
     size_t input_count;
+    double holdout;
 };
 
+/* On failure there is nothing to free. */
 bool task_settle(struct task *task, const struct table *table, const struct task_options *options,
                  struct error *err);
 void task_free(struct task *task);

@@ -27,6 +27,7 @@ struct train_options {
     bool recurrent;
     size_t steps; /* of the recurrent decoder, where there are no horizons to count them by */
     bool dynamic_batch;
+    bool quick; /* a rough uncompressed model, in a small part of the time */
 };
 
 #define TRAIN_OPTIONS_DEFAULT                                                                                \

@@ -1,0 +1,8 @@
+/* Reads --target: columns, and events such as rain>0 or weather=fog. */
+#pragma once
+
+#include "train/task.h"
+
+/* Sets the model's targets, unscaled. The model has the table's schema. */
+bool target_list_parse(struct model *model, const struct table *table, const struct task_options *options,
+                       struct error *err);
