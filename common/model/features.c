@@ -222,9 +222,15 @@ static void fill_from_message(struct features *features, const Slipcast__Feature
     features->channels = allocate(features->channel_count, sizeof *features->channels);
     for (size_t i = 0; i < features->channel_count; i++) {
         const Slipcast__Channel *from = message->channels[i];
-        features->channels[i] =
-            (struct channel){(enum channel_kind)from->kind, from->column, from->partner, from->tamed, from->low,
-                             from->high, from->centre, from->gain, from->memory};
+        features->channels[i] = (struct channel){(enum channel_kind)from->kind,
+                                                 from->column,
+                                                 from->partner,
+                                                 from->tamed,
+                                                 from->low,
+                                                 from->high,
+                                                 from->centre,
+                                                 from->gain,
+                                                 from->memory};
     }
     features->climate = duplicate(message->climate, message->n_climate, sizeof(float));
     features->neighbours = duplicate(message->neighbours, message->n_neighbours, sizeof(float));

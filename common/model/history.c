@@ -119,9 +119,10 @@ static void add_untimed(struct history *history, const double *values)
         const double value = channel_read(channel, history->model->schema, values);
         const double margin = 2 * (channel->high - channel->low);
         missing[c] = isnan(value) ? 1 : 0;
-        scaled[c] = isnan(value)
-                        ? 0
-                        : channel_scaled(channel, CLAMP(value, channel->low - margin, channel->high + margin));
+        scaled[c] =
+            isnan(value)
+                ? 0
+                : channel_scaled(channel, CLAMP(value, channel->low - margin, channel->high + margin));
     }
 }
 
@@ -151,7 +152,8 @@ static void run_filters(struct history *history)
 static void step(struct history *history)
 {
     const struct features *plan = history->plan;
-    memcpy(history->filtered, view(history, features_filter_view(plan, 0)), filtered_size(plan) * sizeof(float));
+    memcpy(history->filtered, view(history, features_filter_view(plan, 0)),
+           filtered_size(plan) * sizeof(float));
     const float *before = anomalies(history, 0);
     history->head = history->head + 1 == history->depth ? 0 : history->head + 1;
     history->age = MIN(history->age + 1, NEVER_SEEN);
@@ -294,7 +296,8 @@ static void add_timed(struct history *history, int64_t time_s, const double *val
         const double value = take_value(history, c, values);
         if (isnan(value))
             continue;
-        const float anomaly = bounded(channel_scaled(&history->plan->channels[c], value) - history->expected[c]);
+        const float anomaly =
+            bounded(channel_scaled(&history->plan->channels[c], value) - history->expected[c]);
         if (history->sensors[c].silence > 1)
             mend_silence(history, c, anomaly - now[c]);
         now[c] = anomaly;
@@ -347,7 +350,8 @@ static bool restore_timed(struct history *history, struct cursor *in)
     history->slot = model_slot(history->model, history->time_s);
     const uint64_t age = cursor_varint(in);
     history->age = (uint32_t)MIN(age, NEVER_SEEN);
-    for (struct sensor *sensor = history->sensors; sensor < history->sensors + plan->channel_count; sensor++) {
+    for (struct sensor *sensor = history->sensors; sensor < history->sensors + plan->channel_count;
+         sensor++) {
         const uint64_t silence = cursor_varint(in);
         sensor->silence = (uint32_t)MIN(silence, NEVER_SEEN);
         sensor->accepted = cursor_double(in);

@@ -11,7 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static char *output_name(const struct model *model, const struct target *target, int64_t horizon_s, size_t part)
+static char *output_name(const struct model *model, const struct target *target, int64_t horizon_s,
+                         size_t part)
 {
     char *stem = target_name_at(target, model->forecasts ? horizon_s : -1);
     if (!target->labels && target->kind != TARGET_ANGLE)
@@ -27,8 +28,9 @@ static bool targets_agree(const struct model *model, struct error *err)
     const struct target *first = model->targets;
     for (const struct target *other = first + 1; other < first + model->target_count; other++) {
         if (!first->labels != !other->labels)
-            return FAIL_USAGE(err, "of the targets %s and %s one is a class and one a number: train a model for each",
-                              first->name, other->name);
+            return FAIL_USAGE(
+                err, "of the targets %s and %s one is a class and one a number: train a model for each",
+                first->name, other->name);
         if (first->labels && first->width != other->width)
             return FAIL_USAGE(err, "%s has %zu classes and %s has %zu: train a model for each", first->name,
                               first->width, other->name, other->width);
@@ -44,7 +46,9 @@ bool model_list_outputs(struct model *model, struct error *err)
     for (size_t t = 0; t < model->target_count; t++)
         count += (uint64_t)model->targets[t].width * model->horizon_count;
     if (count > MODEL_MAX_OUTPUTS)
-        return FAIL_USAGE(err, "the targets, horizons and classes make %" PRIu64 " outputs, and the limit is %d: ask for fewer",
+        return FAIL_USAGE(err,
+                          "the targets, horizons and classes make %" PRIu64
+                          " outputs, and the limit is %d: ask for fewer",
                           count, MODEL_MAX_OUTPUTS);
     model->class_count = model->targets[0].labels ? model->targets[0].width : 0;
     model->output_count = (size_t)count;
@@ -53,7 +57,8 @@ bool model_list_outputs(struct model *model, struct error *err)
         const struct target *target = &model->targets[t];
         for (const int64_t *h = model->horizons_s; h < model->horizons_s + model->horizon_count; h++)
             for (size_t part = 0; part < target->width; part++)
-                *output++ = (struct output){output_name(model, target, *h, part), t, *h, part, target->weight};
+                *output++ =
+                    (struct output){output_name(model, target, *h, part), t, *h, part, target->weight};
     }
     return true;
 }
@@ -158,8 +163,8 @@ size_t model_clock_size(const struct model *model)
 void model_clock(const struct model *model, int64_t time_s, float *terms)
 {
     if (model->cadence_s)
-        calendar_terms(model->features->calendar, model_slot(model, time_s) * model->cadence_s + model->phase_s,
-                       terms);
+        calendar_terms(model->features->calendar,
+                       model_slot(model, time_s) * model->cadence_s + model->phase_s, terms);
 }
 
 /* A model file can hold weights that overflow. */
@@ -209,7 +214,8 @@ void model_decode(const struct model *model, const float *message, int64_t time_
     model_finish_outputs(model, outputs);
 }
 
-void model_add_error(const struct model *model, const float *outputs, const float *truth, struct error_sum *sum)
+void model_add_error(const struct model *model, const float *outputs, const float *truth,
+                     struct error_sum *sum)
 {
     const double least_probability = 1e-9;
     for (size_t i = 0; i < model->output_count; i++) {

@@ -230,8 +230,10 @@ static bool read_networks(struct model *model, const Slipcast__Model *message, s
     model->noise = message->noise;
     if (model->message_size > CODE_MAX_DIMENSIONS || !(model->noise > 0 && isfinite(model->noise)))
         return FAIL(err, "its message size or noise is out of range");
-    return read_network(&model->uncompressed, message->uncompressed, model->features->count, model->output_count, err) &&
-           read_network(&model->decoder, message->decoder, model->message_size + model_clock_size(model), model->output_count, err);
+    return read_network(&model->uncompressed, message->uncompressed, model->features->count,
+                        model->output_count, err) &&
+           read_network(&model->decoder, message->decoder, model->message_size + model_clock_size(model),
+                        model->output_count, err);
 }
 
 static struct curve curve_from(const float *figures, size_t count)
@@ -264,7 +266,8 @@ static bool check_file(const uint8_t *bytes, size_t size, struct error *err)
     if (size > MODEL_MAX_BYTES)
         return FAIL(err, "the model is larger than the limit of %d MiB", MODEL_MAX_BYTES >> 20);
     if (size > START_BYTES && bytes[START_BYTES] > VERSION)
-        return FAIL(err, "the model is of a later format than this program reads (%d); update Slipcast", VERSION);
+        return FAIL(err, "the model is of a later format than this program reads (%d); update Slipcast",
+                    VERSION);
     uint8_t seal[SEAL_BYTES];
     make_seal(bytes, size - SEAL_BYTES, seal);
     if (memcmp(seal, bytes + size - SEAL_BYTES, SEAL_BYTES) != 0 || bytes[START_BYTES] != VERSION)
@@ -278,7 +281,8 @@ struct model *model_unpack(const uint8_t *bytes, size_t size, struct error *err)
         return NULL;
     Slipcast__Model *message = slipcast__model__unpack(NULL, size, bytes);
     struct model *model = allocate(1, sizeof *model);
-    const bool sound = message ? read_message(model, message, err) : FAIL(err, "it does not follow model.proto");
+    const bool sound =
+        message ? read_message(model, message, err) : FAIL(err, "it does not follow model.proto");
     slipcast__model__free_unpacked(message, NULL);
     if (!sound) {
         err->status = STATUS_FAILED;

@@ -65,7 +65,8 @@ static size_t decimals_of(const struct target *target)
     return decimals;
 }
 
-size_t prediction_format(const struct model *model, size_t output, float value, char text[PREDICTION_TEXT_MAX])
+size_t prediction_format(const struct model *model, size_t output, float value,
+                         char text[PREDICTION_TEXT_MAX])
 {
     if (model->class_count)
         return put_probability(text, value);
@@ -105,7 +106,8 @@ static void append_cell(struct buffer *out, const char *text)
 void prediction_csv_header(const struct model *model, bool known_at, struct buffer *out)
 {
     buffer_append_text(out, model->cadence_s ? "time" : "row");
-    for (const struct output *output = model->outputs; output < model->outputs + model->output_count; output++) {
+    for (const struct output *output = model->outputs; output < model->outputs + model->output_count;
+         output++) {
         const struct target *target = &model->targets[output->target];
         if (target->width > 1 && output->part == 0) {
             char *name = target_name_at(target, model->forecasts ? output->horizon_s : -1);

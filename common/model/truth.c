@@ -184,7 +184,8 @@ void truth_add(struct truth *truth, int64_t time_s, const double *values)
     }
 }
 
-static float *put_outcome(const struct model *model, const struct target *target, double outcome, float *outputs)
+static float *put_outcome(const struct model *model, const struct target *target, double outcome,
+                          float *outputs)
 {
     if (target->width == 1) {
         outputs[0] = (float)outcome;
@@ -224,7 +225,8 @@ void truth_persistence(const struct truth *truth, float *outputs)
     const struct model *model = truth->model;
     for (size_t t = 0; t < model->target_count; t++)
         for (size_t h = 0; h < model->horizon_count; h++)
-            outputs = put_outcome(model, &model->targets[t], model->forecasts ? truth->last_outcomes[t] : NAN, outputs);
+            outputs = put_outcome(model, &model->targets[t], model->forecasts ? truth->last_outcomes[t] : NAN,
+                                  outputs);
 }
 
 void truth_save(const struct truth *truth, struct buffer *out)
@@ -283,7 +285,9 @@ void truth_of_rows(const struct model *model, size_t rows, const int64_t *times_
         truth_add(truth, times_s[row], values + row * model->schema->column_count);
         if (persistence)
             truth_persistence(truth, persistence + row * model->output_count);
-        for (; outputs && settled <= row && (row + 1 == rows || is_settled(model, times_s[settled], times_s[row + 1])); settled++)
+        for (; outputs && settled <= row &&
+               (row + 1 == rows || is_settled(model, times_s[settled], times_s[row + 1]));
+             settled++)
             truth_at(truth, times_s[settled], outputs + settled * model->output_count);
     }
     truth_free(truth);

@@ -119,7 +119,8 @@ static double usual_value(const struct fitting *fitting, const struct channel *c
         return NAN;
     double value = channel_read(channel, fitting->model->schema, values);
     if (channel->kind == CHANNEL_INCREASE) {
-        const bool follows = row && table->times_s[row] - table->times_s[row - 1] < 2 * fitting->model->cadence_s;
+        const bool follows =
+            row && table->times_s[row] - table->times_s[row - 1] < 2 * fitting->model->cadence_s;
         value = follows ? counter_increase(table_row(table, row - 1)[channel->column], value) : NAN;
     }
     return fabs(value) < LARGEST_VALUE ? value : NAN;
@@ -217,7 +218,8 @@ static void fit_climate(const struct fitting *fitting, size_t c, const float *cl
             present[count++] = row;
     }
     if (terms) {
-        struct network *line = ridge_fit(&(struct ridge_problem){clock, anomalies, terms, 1, present, count}, 2e-3);
+        struct network *line =
+            ridge_line(&(struct ridge_problem){clock, anomalies, terms, 1, present, count}, 2e-3);
         for (size_t i = 0; i < terms; i++)
             plan->climate[i * plan->channel_count + c] = line->output->weights[i];
         channel->centre += line->output->biases[0] / channel->gain;
@@ -248,7 +250,8 @@ static void fit_neighbours(struct features *plan, const float *anomalies, size_t
     if (linear_invert(inverse, covariance, n))
         for (size_t c = 0; c < n; c++)
             for (size_t other = 0; other < n; other++)
-                plan->neighbours[c * n + other] = other == c ? 0 : (float)(-inverse[c * n + other] / inverse[c * n + c]);
+                plan->neighbours[c * n + other] =
+                    other == c ? 0 : (float)(-inverse[c * n + other] / inverse[c * n + c]);
     free(covariance);
 }
 
@@ -269,7 +272,8 @@ static float fit_memory(const float *anomalies, size_t rows, size_t lag)
 static void fit_anomalies(const struct fitting *fitting)
 {
     struct features *plan = fitting->plan;
-    const size_t rows = fitting->table->row_count, terms = calendar_size(plan->calendar), n = plan->channel_count;
+    const size_t rows = fitting->table->row_count, terms = calendar_size(plan->calendar),
+                 n = plan->channel_count;
     const size_t lag = (size_t)CLAMP(6 * (int64_t)HOUR_S / fitting->model->cadence_s, 1, 64);
     float *clock = allocate(rows * terms, sizeof *clock), *anomalies = allocate(n * rows, sizeof *anomalies);
     for (size_t row = 0; row < rows; row++)
@@ -296,7 +300,9 @@ bool channels_fit(struct model *model, const struct table *table, const size_t *
     scale_channels(&fitting);
     const size_t limit = plan->timed ? FEATURES_MAX_TIMED_CHANNELS : FEATURES_MAX / 2;
     if (!plan->channel_count)
-        return FAIL(err, "no column is left to predict from: inputs must vary; `slipcast inspect` shows how each is read");
+        return FAIL(
+            err,
+            "no column is left to predict from: inputs must vary; `slipcast inspect` shows how each is read");
     if (plan->channel_count > limit)
         return FAIL(err, "the columns make %zu inputs, and the limit is %zu; choose some with --inputs",
                     plan->channel_count, limit);

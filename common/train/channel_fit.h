@@ -5,8 +5,8 @@
 #include "train/spread.h"
 #include "train/task.h"
 
-/* Gives the model, which has the table's schema, features with no lags, filters or taps yet. Columns that never
- * vary give no channel. Fails if there is none, or too many. */
+/* Gives the model, which has the table's schema, features with no lags, filters or taps yet. Columns that
+ * never vary give no channel. Fails if there is none, or too many. */
 bool channels_fit(struct model *model, const struct table *table, const size_t *columns, size_t column_count,
                   struct error *err);
 

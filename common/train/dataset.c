@@ -18,7 +18,9 @@ static bool check_size(const struct dataset *data, size_t features, struct error
 {
     const double width = (double)(features + COPIES_OF_OUTPUTS * data->model->output_count);
     return (double)data->rows * width <= DATASET_MAX_VALUES ||
-           FAIL(err, "%zu rows are too many: with these inputs and outputs the limit is %.0f; train on part of the record",
+           FAIL(err,
+                "%zu rows are too many: with these inputs and outputs the limit is %.0f; train on part of "
+                "the record",
                 data->rows, floor(DATASET_MAX_VALUES / width));
 }
 
@@ -78,7 +80,8 @@ static void follow_times(struct dataset *data)
     data->previous = allocate(data->rows, sizeof(size_t));
     for (size_t row = 0; row < data->rows; row++) {
         model_clock(model, data->times_s[row], data->clock + row * terms);
-        const bool follows = row && model_slot(model, data->times_s[row]) == model_slot(model, data->times_s[row - 1]) + 1;
+        const bool follows =
+            row && model_slot(model, data->times_s[row]) == model_slot(model, data->times_s[row - 1]) + 1;
         data->previous[row] = follows ? row - 1 : SLIP_NO_ROW;
     }
 }
@@ -88,7 +91,8 @@ static void note_short_record(struct dataset *data)
     const struct model *model = data->model;
     const size_t ahead = model->forecasts ? (size_t)(truth_wait_s(model) / model->cadence_s) : 0;
     if (data->known_count < MAX(AMPLE_ROWS, AMPLE_HORIZONS * ahead))
-        buffer_printf(&data->notes, "%zu rows are little to learn from: expect a rough model, and rough figures for it.\n",
+        buffer_printf(&data->notes,
+                      "%zu rows are little to learn from: expect a rough model, and rough figures for it.\n",
                       data->known_count);
 }
 
@@ -100,9 +104,11 @@ static bool fill(struct dataset *data, const struct table *table, const struct t
     bool ok = persistence && channels_fit(model, table, task->inputs, task->input_count, err);
     if (ok)
         features_plan(model, table);
-    ok = ok && check_size(data, model->features->count, err) && holdout_choose(data, task->holdout, seed, err);
+    ok =
+        ok && check_size(data, model->features->count, err) && holdout_choose(data, task->holdout, seed, err);
     if (ok) {
-        data->persistence_error = model->forecasts && !model->class_count ? dataset_error(data, persistence) : NAN;
+        data->persistence_error =
+            model->forecasts && !model->class_count ? dataset_error(data, persistence) : NAN;
         data->features = features_fit(model, table);
         data->feature_count = model->features->count;
         model->training_rows = data->rows;

@@ -25,7 +25,7 @@ struct dataset {
     bool *is_held_out; /* for each row */
 
     double persistence_error; /* as dataset_error(); NaN for classes and where nothing is forecast */
-    struct buffer notes; /* whole lines for the user, such as the inputs that were dropped */
+    struct buffer notes;      /* whole lines for the user, such as the inputs that were dropped */
 };
 
 /* Fails, saying so, if there is too little data or nothing to predict. Borrows nothing from its arguments. */

@@ -20,8 +20,9 @@ static const struct {
     double share;
     enum detail detail;
 } lag_ladder[] = {
-    {1, DETAIL_USUAL}, {2, DETAIL_FULL},  {3, DETAIL_LEAST}, {6, DETAIL_USUAL}, {9, DETAIL_FULL},    {12, DETAIL_USUAL},
-    {15, DETAIL_FULL}, {18, DETAIL_FULL}, {21, DETAIL_FULL}, {23, DETAIL_FULL}, {24, DETAIL_LITTLE},
+    {1, DETAIL_USUAL}, {2, DETAIL_FULL},   {3, DETAIL_LEAST},   {6, DETAIL_USUAL},
+    {9, DETAIL_FULL},  {12, DETAIL_USUAL}, {15, DETAIL_FULL},   {18, DETAIL_FULL},
+    {21, DETAIL_FULL}, {23, DETAIL_FULL},  {24, DETAIL_LITTLE},
 };
 
 /* Running means and daily cycles, over so many reaches. */
@@ -29,7 +30,8 @@ static const struct {
     double reaches, cycles_a_day;
     enum detail detail;
 } filter_ladder[] = {
-    {1, 0, DETAIL_LITTLE}, {4, 0, DETAIL_USUAL}, {20, 0, DETAIL_FULL}, {2, 1, DETAIL_FULL}, {10, 1, DETAIL_FULL}, {7, 2, DETAIL_FULL},
+    {1, 0, DETAIL_LITTLE}, {4, 0, DETAIL_USUAL}, {20, 0, DETAIL_FULL},
+    {2, 1, DETAIL_FULL},   {10, 1, DETAIL_FULL}, {7, 2, DETAIL_FULL},
 };
 
 struct planning {
@@ -49,7 +51,8 @@ static double choose_reach(const struct model *model, const struct table *table)
 {
     const double cadence_s = (double)model->cadence_s, day = DAY_S / cadence_s;
     const double ahead = (double)truth_wait_s(model) / cadence_s;
-    const double reach = day >= 4 && day <= FEATURES_MAX_LAG && model->features->calendar.day_harmonics ? day : 2 * ahead;
+    const double reach =
+        day >= 4 && day <= FEATURES_MAX_LAG && model->features->calendar.day_harmonics ? day : 2 * ahead;
     return CLAMP(MIN(reach, (double)table->row_count / 8), SHORTEST_REACH, FEATURES_MAX_LAG);
 }
 
@@ -87,7 +90,8 @@ static enum detail detail_of(const struct model *model, const struct channel *ch
 {
     const size_t channels = model->features->channel_count;
     for (size_t t = 0; t < model->target_count && model->target_count <= MANY_CHANNELS; t++)
-        if (model->targets[t].column == channel->column && channel->kind != CHANNEL_LABEL && channels <= CROWD_OF_CHANNELS)
+        if (model->targets[t].column == channel->column && channel->kind != CHANNEL_LABEL &&
+            channels <= CROWD_OF_CHANNELS)
             return DETAIL_FULL;
     if (channel->kind == CHANNEL_LABEL || channels > CROWD_OF_CHANNELS)
         return DETAIL_LEAST;
@@ -163,7 +167,8 @@ static void scale_taps(struct features *plan, float *values, size_t rows)
     }
     for (size_t row = 0; row < rows; row++)
         for (size_t i = 0; i < plan->count; i++)
-            values[row * plan->count + i] = (values[row * plan->count + i] - plan->taps[i].centre) * plan->taps[i].gain;
+            values[row * plan->count + i] =
+                (values[row * plan->count + i] - plan->taps[i].centre) * plan->taps[i].gain;
     free(spreads);
 }
 

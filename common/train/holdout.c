@@ -64,7 +64,9 @@ static bool is_enough(const struct dataset *data, struct error *err)
     const size_t needed = MAX(FEWEST_ROWS, FEWEST_HORIZONS * ahead);
     if (data->training_count >= needed)
         return true;
-    return FAIL(err, "too little data: of %zu rows, %zu have a known target and are not held out, and training needs at least %zu; bring a longer record%s",
+    return FAIL(err,
+                "too little data: of %zu rows, %zu have a known target and are not held out, and training "
+                "needs at least %zu; bring a longer record%s",
                 data->rows, data->training_count, needed, ahead > 1 ? " or shorten --horizon" : "");
 }
 

@@ -17,8 +17,9 @@ static bool check_length(int64_t duration_s, int64_t cadence_s, struct error *er
 bool horizons_check_duration(int64_t duration_s, int64_t cadence_s, struct error *err)
 {
     if (duration_s % cadence_s)
-        return FAIL_USAGE(err, "%s is not a multiple of the %s between readings; choose one that is, or give --cadence",
-                          format_duration(duration_s).text, format_duration(cadence_s).text);
+        return FAIL_USAGE(
+            err, "%s is not a multiple of the %s between readings; choose one that is, or give --cadence",
+            format_duration(duration_s).text, format_duration(cadence_s).text);
     return check_length(duration_s, cadence_s, err);
 }
 

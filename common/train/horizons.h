@@ -1,7 +1,7 @@
 /* Reads --horizon: durations and ranges of them, with commas between.
  *
- * A range such as 1h..24h steps by the smaller unit that it is written in, or by the cadence if that is longer;
- * 6h..48h/6h states its step. */
+ * A range such as 1h..24h steps by the smaller unit that it is written in, or by the cadence if that is
+ * longer; 6h..48h/6h states its step. */
 #pragma once
 
 #include "model/model.h"

@@ -2,6 +2,7 @@
 
 #include "base/linear.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "train/blas.h"
 
 #include <cblas.h>
@@ -34,11 +35,12 @@ static void load_inputs(const struct ridge_problem *problem, size_t row, double 
 }
 
 /* products += xᵀ·y. */
-static void add_products(const struct ridge *ridge, const double *x, const double *y, size_t rows, double *products)
+static void add_products(const struct ridge *ridge, const double *x, const double *y, size_t rows,
+                         double *products)
 {
     const blasint size = (blasint)ridge->size, outputs = (blasint)ridge->problem.output_count;
-    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, size, outputs, (blasint)rows, 1, x, size, y, outputs, 1,
-                products, outputs);
+    cblas_dgemm(CblasRowMajor, CblasTrans, CblasNoTrans, size, outputs, (blasint)rows, 1, x, size, y, outputs,
+                1, products, outputs);
 }
 
 static void sum_part(void *context, size_t part)
@@ -58,8 +60,8 @@ static void sum_part(void *context, size_t part)
                 y[i * outputs + o] = isnan(target) ? 0 : target;
             }
         }
-        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (blasint)size, (blasint)count, 1, x, (blasint)size, 1,
-                    ridge->gram + part * size * size, (blasint)size);
+        cblas_dsyrk(CblasRowMajor, CblasLower, CblasTrans, (blasint)size, (blasint)count, 1, x, (blasint)size,
+                    1, ridge->gram + part * size * size, (blasint)size);
         add_products(ridge, x, y, count, ridge->products + part * size * outputs);
     }
     free(x);
@@ -91,7 +93,8 @@ struct ridge *ridge_create(const struct ridge_problem *problem)
     (void)blas_product(); /* keeps OpenBLAS on one thread */
     struct ridge *ridge = allocate(1, sizeof *ridge);
     const size_t size = problem->input_count + 1, outputs = problem->output_count;
-    *ridge = (struct ridge){.problem = *problem, .size = size, .parts = CLAMP(problem->row_count / 2048, 1, MAX_PARTS)};
+    *ridge = (struct ridge){
+        .problem = *problem, .size = size, .parts = CLAMP(problem->row_count / 2048, 1, MAX_PARTS)};
     ridge->gram = allocate(ridge->parts * size * size, sizeof(double));
     ridge->products = allocate(ridge->parts * size * outputs, sizeof(double));
     parallel_run(ridge->parts, sum_part, ridge);
@@ -111,7 +114,8 @@ void ridge_free(struct ridge *ridge)
     free(ridge);
 }
 
-/* The Cholesky factor of the penalised moments. Where rounding defeats a tiny penalty, a larger one is used. */
+/* The Cholesky factor of the penalised moments. Where rounding defeats a tiny penalty, a larger one is used.
+ */
 static double *factorise(const struct ridge *ridge, double penalty)
 {
     const size_t size = ridge->size;
@@ -136,11 +140,12 @@ static void add_filled_products(const struct ridge *ridge, const double *weights
     const size_t size = ridge->size, outputs = problem->output_count;
     double *x = allocate(ROWS_AT_ONCE * (size + outputs), sizeof *x), *y = x + ROWS_AT_ONCE * size;
     for (size_t done = 0; done < ridge->incomplete_count; done += ROWS_AT_ONCE) {
-        const size_t count = MIN(ridge->incomplete_count - done, ROWS_AT_ONCE), *rows = ridge->incomplete + done;
+        const size_t count = MIN(ridge->incomplete_count - done, ROWS_AT_ONCE),
+                     *rows = ridge->incomplete + done;
         for (size_t i = 0; i < count; i++)
             load_inputs(problem, rows[i], x + i * size);
-        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (blasint)count, (blasint)outputs, (blasint)size, 1,
-                    x, (blasint)size, weights, (blasint)outputs, 0, y, (blasint)outputs);
+        cblas_dgemm(CblasRowMajor, CblasNoTrans, CblasNoTrans, (blasint)count, (blasint)outputs,
+                    (blasint)size, 1, x, (blasint)size, weights, (blasint)outputs, 0, y, (blasint)outputs);
         for (size_t i = 0; i < count; i++)
             for (size_t o = 0; o < outputs; o++)
                 if (!isnan(problem->targets[rows[i] * outputs + o]))
@@ -162,8 +167,8 @@ struct network *ridge_solve(const struct ridge *ridge, double penalty)
         double *next = duplicate(ridge->products, count, sizeof *next);
         if (weights)
             add_filled_products(ridge, weights, next);
-        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, size, (blasint)outputs, 1,
-                    factor, size, next, (blasint)outputs);
+        cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasNoTrans, CblasNonUnit, size, (blasint)outputs,
+                    1, factor, size, next, (blasint)outputs);
         cblas_dtrsm(CblasRowMajor, CblasLeft, CblasLower, CblasTrans, CblasNonUnit, size, (blasint)outputs, 1,
                     factor, size, next, (blasint)outputs);
         free(weights);
@@ -179,7 +184,7 @@ struct network *ridge_solve(const struct ridge *ridge, double penalty)
     return line;
 }
 
-struct network *ridge_fit(const struct ridge_problem *problem, double penalty)
+struct network *ridge_line(const struct ridge_problem *problem, double penalty)
 {
     struct ridge *ridge = ridge_create(problem);
     struct network *line = ridge_solve(ridge, penalty);

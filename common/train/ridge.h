@@ -24,4 +24,4 @@ void ridge_free(struct ridge *ridge);
 struct network *ridge_solve(const struct ridge *ridge, double penalty);
 
 /* All three steps. */
-struct network *ridge_fit(const struct ridge_problem *problem, double penalty);
+struct network *ridge_line(const struct ridge_problem *problem, double penalty);

@@ -24,11 +24,13 @@ static void remove_spikes(const struct model *model, size_t rows, float *values)
 }
 
 /* Of a class or an angle, `values` has only the last part, which is enough to tell whether it varies. */
-static void measure(const struct dataset *data, const float *persistence, struct spread *values, struct spread *misses)
+static void measure(const struct dataset *data, const float *persistence, struct spread *values,
+                    struct spread *misses)
 {
     const struct model *model = data->model;
     for (size_t row = 0, at = 0; row < data->rows; row++) {
-        for (const struct output *output = model->outputs; output < model->outputs + model->output_count; output++, at++) {
+        for (const struct output *output = model->outputs; output < model->outputs + model->output_count;
+             output++, at++) {
             if (output->part + 1 == model->targets[output->target].width)
                 spread_add(&values[output->target], data->truth[at]);
             spread_add(&misses[output->target], (double)data->truth[at] - persistence[at]);
@@ -48,7 +50,9 @@ static bool check_variety(struct dataset *data, const struct spread *values, str
     }
     const struct target *target = &model->targets[first];
     if (constant == model->target_count && target->kind == TARGET_EVENT)
-        return FAIL(err, "the target never varies: %s is %s in the data, so there is nothing to predict; try another threshold",
+        return FAIL(err,
+                    "the target never varies: %s is %s in the data, so there is nothing to predict; try "
+                    "another threshold",
                     target->name, values[first].low > 0 ? "always true" : "never true");
     if (constant == model->target_count)
         return FAIL(err, "the target %s never varies, so there is nothing to predict", target->name);
@@ -80,7 +84,8 @@ static void set_scales(struct model *model, const struct spread *values, const s
             target->centre = (float)spread_mean(&values[t]);
             target->scale = deviation > 1 / TARGET_MAX_SIZE ? (float)deviation : 1;
         }
-        const double miss = spread_deviation(&misses[t]), size = miss > 0 ? MAX(miss, target->scale / 100) : target->scale;
+        const double miss = spread_deviation(&misses[t]),
+                     size = miss > 0 ? MAX(miss, target->scale / 100) : target->scale;
         first_size = t ? first_size : size;
         target->weight = alike ? 1 : (float)CLAMP(first_size * first_size / (size * size), 1e-30, 1e30);
     }
@@ -96,7 +101,8 @@ float *targets_fit(struct dataset *data, const struct table *table, struct error
     truth_of_rows(model, data->rows, table->times_s, table->values, data->truth, persistence);
     remove_spikes(model, data->rows, data->truth);
     remove_spikes(model, data->rows, persistence);
-    struct spread *values = allocate(2 * model->target_count, sizeof *values), *misses = values + model->target_count;
+    struct spread *values = allocate(2 * model->target_count, sizeof *values),
+                  *misses = values + model->target_count;
     measure(data, persistence, values, misses);
     if (!check_variety(data, values, err)) {
         free(persistence);

@@ -6,6 +6,6 @@
 
 #include "train/dataset.h"
 
-/* Sets data->truth, without wild spikes, and the model's scales and weights. Returns persistence's predictions,
- * which the caller frees, or NULL if no target ever varies. The model has the table's schema. */
+/* Sets data->truth, without wild spikes, and the model's scales and weights. Returns persistence's
+ * predictions, which the caller frees, or NULL if no target ever varies. The model has the table's schema. */
 float *targets_fit(struct dataset *data, const struct table *table, struct error *err);

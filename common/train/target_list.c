@@ -25,7 +25,9 @@ static bool collect_classes(struct target *target, const struct table *table, st
         if (isnan(value) || (place < count && classes[place] == value))
             continue;
         if (count == MODEL_MAX_OUTPUTS)
-            return FAIL(err, "%s has more than %d different values, too many for classes; leave out --classify, or name an event such as '%s>0'",
+            return FAIL(err,
+                        "%s has more than %d different values, too many for classes; leave out --classify, "
+                        "or name an event such as '%s>0'",
                         target->name, MODEL_MAX_OUTPUTS, target->name);
         memmove(classes + place + 1, classes + place, (count++ - place) * sizeof *classes);
         classes[place] = value;

@@ -12,16 +12,22 @@
 #define FIELD(name) offsetof(struct task_options, name)
 
 const struct option_spec task_option_specs[] = {
-    {"target", OPTION_LIST, FIELD(targets), "COLS", "the columns to predict, or events such as 'rain>0'", .required = true},
+    {"target", OPTION_LIST, FIELD(targets), "COLS", "the columns to predict, or events such as 'rain>0'",
+     .required = true},
     {"horizon", OPTION_TEXT, FIELD(horizon), "LIST",
-     "how far ahead: 1h..24h, 6h,24h or 6h..48h/6h, where 0h is the present; required for data with times, "
-     "where none predicts each row's own targets from its other columns"},
+     .help = "how far ahead: 1h..24h, 6h,24h or 6h..48h/6h, where 0h is the present; required for data with "
+             "times, "
+             "where none predicts each row's own targets from its other columns"},
     {"within", OPTION_DURATION, FIELD(window_s), "DURATION",
-     "an event counts at any reading, and a counter adds up, over this long before each horizon (default: only the reading at the horizon)"},
-    {"classify", OPTION_FLAG, FIELD(classify), NULL, "the target's values are classes (implied by text and by events)"},
-    {"inputs", OPTION_LIST, FIELD(inputs), "COLS", "predict from exactly these columns (default: every column that helps)"},
-    {"exclude", OPTION_LIST, FIELD(excluded), "COLS", "never predict from these columns"},
-    {"holdout", OPTION_REAL, FIELD(holdout), "SHARE", "the share of the rows that judges the model (default: 0.15)", .min = 0, .max = 0.5},
+     .help = "an event counts at any reading, and a counter adds up, over this long before each horizon "
+             "(default: only the reading at the horizon)"},
+    {"classify", OPTION_FLAG, FIELD(classify), NULL,
+     .help = "the target's values are classes (implied by text and by events)"},
+    {"inputs", OPTION_LIST, FIELD(inputs), "COLS",
+     .help = "predict from exactly these columns (default: every column that helps)"},
+    {"exclude", OPTION_LIST, FIELD(excluded), "COLS", .help = "never predict from these columns"},
+    {"holdout", OPTION_REAL, FIELD(holdout), "SHARE",
+     "the share of the rows that judges the model (default: 0.15)", .min = 0, .max = 0.5},
     {0},
 };
 
@@ -32,7 +38,8 @@ static int64_t find_phase(const struct table *table)
     int64_t leader_s = 0, lead = 0;
     double sine = 0, cosine = 0;
     for (size_t row = 0; row < table->row_count; row++) {
-        const int64_t offset_s = table->times_s[row] - floor_divide(table->times_s[row], cadence_s) * cadence_s;
+        const int64_t offset_s =
+            table->times_s[row] - floor_divide(table->times_s[row], cadence_s) * cadence_s;
         leader_s = lead ? leader_s : offset_s;
         lead += offset_s == leader_s ? 1 : -1;
         sine += sin(2 * M_PI * (double)offset_s / (double)cadence_s);
@@ -46,15 +53,18 @@ static int64_t find_phase(const struct table *table)
     return (llround(atan2(sine, cosine) / (2 * M_PI) * (double)cadence_s) + cadence_s) % cadence_s;
 }
 
-static bool settle_horizons(struct model *model, const struct table *table, const char *text, struct error *err)
+static bool settle_horizons(struct model *model, const struct table *table, const char *text,
+                            struct error *err)
 {
     const bool none = text && strcmp(text, "none") == 0;
     if (table->schema->timed) {
         model->cadence_s = table->schema->cadence_s;
         if (model->cadence_s <= 0 || model->cadence_s > INT32_MAX)
-            return FAIL(err, "too little data: %zu readings, with no usual step between them", table->row_count);
+            return FAIL(err, "too little data: %zu readings, with no usual step between them",
+                        table->row_count);
         if (!text)
-            return FAIL_USAGE(err, "the data has times, so say how far ahead to forecast, as in --horizon 1h..24h, or give --horizon none to predict each row's own value");
+            return FAIL_USAGE(err, "the data has times, so say how far ahead to forecast, as in --horizon "
+                                   "1h..24h, or give --horizon none to predict each row's own value");
         model->phase_s = find_phase(table);
         model->forecasts = !none;
     } else if (text && !none) {
@@ -73,9 +83,11 @@ static bool settle_window(struct model *model, int64_t window_s, struct error *e
         return true;
     if (!model->forecasts)
         return FAIL_USAGE(err, "--within needs a --horizon");
-    for (const struct target *target = model->targets; target < model->targets + model->target_count; target++)
+    for (const struct target *target = model->targets; target < model->targets + model->target_count;
+         target++)
         if (target->kind != TARGET_EVENT && target->kind != TARGET_INCREASE)
-            return FAIL_USAGE(err, "--within is for events such as '%s>0' and for counters, and %s is neither",
+            return FAIL_USAGE(err,
+                              "--within is for events such as '%s>0' and for counters, and %s is neither",
                               target->name, target->name);
     model->window_s = window_s;
     return horizons_check_duration(window_s, model->cadence_s, err) || FAIL_WITHIN(err, "--within");
@@ -147,7 +159,8 @@ bool task_settle(struct task *task, const struct table *table, const struct task
     struct model *model = allocate(1, sizeof *model);
     *task = (struct task){.model = model, .holdout = options->holdout};
     model->schema = schema_copy(table->schema);
-    if (target_list_parse(model, table, options, err) && settle_horizons(model, table, options->horizon, err) &&
+    if (target_list_parse(model, table, options, err) &&
+        settle_horizons(model, table, options->horizon, err) &&
         settle_window(model, options->window_s, err) && model_list_outputs(model, err) &&
         settle_inputs(task, options, err))
         return true;

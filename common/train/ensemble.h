@@ -1,0 +1,39 @@
+/* A linear fit, and small networks that each learn what it misses. Their mean is merged into one wide network
+ * whose skip path is the linear fit: it keeps following the inputs outside the range that it was trained on.
+ *
+ * Classes, and numbers with too many inputs for least squares, have the targets' means in place of the fit.
+ */
+#pragma once
+
+#include "train/watch.h"
+
+enum { ENSEMBLE_MAX_MEMBERS = 16 };
+
+struct recipe {
+    double ridge_penalty; /* 0 to choose it on the hold-out */
+    size_t members, width, epochs, batch;
+    double learning_rate, weight_decay, dropout, input_dropout;
+};
+
+struct ensemble {
+    struct network *line;
+    struct network *members[ENSEMBLE_MAX_MEMBERS];
+    struct recipe recipe; /* with the penalty that was chosen, and the epochs that proved best */
+    float miss_scale;     /* the members' outputs are in units of this */
+    struct curve curve;   /* the first member's */
+};
+
+/* Stops early if the examples have held-out rows. */
+struct ensemble *ensemble_fit(const struct dataset *data, const struct examples *examples,
+                              struct recipe recipe, uint64_t seed, struct stage *stage);
+void ensemble_free(struct ensemble *ensemble);
+
+/* The line plus `blend` times the members' mean. A blend of 0 gives a network with no hidden layer. */
+struct network *ensemble_merge(const struct ensemble *ensemble, double blend);
+
+/* The blend that does best on the held-out rows, and its loss; 0 unless the members plainly help. For classes
+ * this calibrates the probabilities. */
+double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples, double *loss);
+
+/* The mean loss of a network's outputs (held_out_count × width) for the held-out rows. */
+double held_out_loss(const struct examples *examples, const float *outputs, size_t width);
