@@ -104,14 +104,6 @@ KERNEL_PART void measure_group(const struct kernel *kernel, size_t first, float 
             pairs[g * stride + j] = FLT_MAX;
 }
 
-KERNEL_PART float sum_of(const float *values, size_t count)
-{
-    floats sums = {0};
-    for (size_t j = 0; j < count; j += LANES)
-        sums += *(const floats *)(values + j);
-    return sum_of_lanes(sums);
-}
-
 /* `shares` holds 1 / Σⱼ eᵢⱼ for each of the group. */
 KERNEL_PART void pull_group(const struct kernel *kernel, size_t first, const float *shares, struct part *part)
 {
@@ -163,7 +155,7 @@ VECTORISED static void sum_groups(const struct kernel *kernel, struct span group
         float shares[GROUP] = {0};
         double product = 1;
         for (size_t g = 0; g < MIN(GROUP, kernel->rows - first); g++) {
-            const float sum = sum_of(pairs + g * stride, stride);
+            const float sum = sum_of_vectors(pairs + g * stride, stride);
             shares[g] = 1 / sum;
             product *= sum;
         }
@@ -244,7 +236,7 @@ KERNEL_PART float expected_distance(const float *distances, size_t rows, float s
             weights[lane] += weight;
             sums[lane] += weight * distance;
         }
-    return sum_of(sums, LANES) / sum_of(weights, LANES);
+    return sum_of_vectors(sums, LANES) / sum_of_vectors(weights, LANES);
 }
 
 VECTORISED static void expect_groups(const struct kernel *kernel, struct span groups, struct part *part)

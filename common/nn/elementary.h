@@ -93,7 +93,17 @@ KERNEL_PART void elementary_activate_all(enum activation activation, float *valu
         elementary_activate_each(ACTIVATION_SIGMOID, values, slopes, count);
 }
 
+/* For other KERNEL_PARTs only: clang will not pass a vector straight from a VECTORISED function. */
 KERNEL_PART float sum_of_lanes(floats v)
 {
     return ((v[0] + v[4]) + (v[2] + v[6])) + ((v[1] + v[5]) + (v[3] + v[7]));
+}
+
+/* Reads `count` rounded up to whole vectors. */
+KERNEL_PART float sum_of_vectors(const float *values, size_t count)
+{
+    floats sums = {0};
+    for (size_t i = 0; i < count; i += LANES)
+        sums += *(const floats *)(values + i);
+    return sum_of_lanes(sums);
 }

@@ -36,7 +36,7 @@ void noise_fill(float *values, size_t count, struct random *rng)
 
 void noise_add(float *values, size_t count, float deviation, struct random *rng)
 {
-    float noise[1024];
+    float noise[1024] = {0};
     for (size_t at = 0; at < count; at += COUNT_OF(noise)) {
         const size_t run = MIN(count - at, COUNT_OF(noise));
         noise_fill(noise, run, rng);

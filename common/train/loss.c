@@ -20,10 +20,7 @@ VECTORISED static void add_squares(const float *restrict outputs, const float *r
         deltas[i] = 2 * scale * weighted;
         count += known;
     }
-    floats sums = {0};
-    for (size_t i = 0; i < width; i += LANES)
-        sums += *(floats *)(squares + i);
-    sum->sum += sum_of_lanes(sums);
+    sum->sum += sum_of_vectors(squares, width);
     sum->count += count;
 }
 

@@ -170,7 +170,7 @@ VECTORISED static void move_along(float *restrict row, const float *direction, s
     size_t i = 0;
     for (; i + LANES <= width; i += LANES)
         squares += *(const floats *)(direction + i) * *(const floats *)(direction + i);
-    float square = sum_of_lanes(squares) + 1e-30F;
+    float square = sum_of_vectors((const float *)&squares, LANES) + 1e-30F;
     for (; i < width; i++)
         square += direction[i] * direction[i];
     for (i = 0; i < width; i++)
