@@ -1,10 +1,8 @@
-/* The parts of `slipcast inspect` that describe a model or a stream on standard output, as text or as JSON. */
+/* The parts of `slipcast inspect`. Each describes one kind of file on standard output, as text or as JSON. */
 #pragma once
 
-#include "base/error.h"
+#include "table/table.h"
 
-#include <stddef.h>
-#include <stdint.h>
-
-bool inspect_model(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
-bool inspect_stream(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
+void inspect_table(const struct table *table, bool as_json);
+__attribute__((weak)) bool inspect_model(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
+__attribute__((weak)) bool inspect_stream(const uint8_t *bytes, size_t size, bool as_json, struct error *err);

@@ -10,6 +10,7 @@
 enum {
     TABLE_MAX_COLUMNS = 16384,
     TABLE_MAX_LINE_BYTES = 1 << 20,
+    TABLE_MAX_CELLS = 1000000000, /* of data that is loaded whole */
     COLUMN_MAX_LABELS = 1024,
     COLUMN_MAX_FILLS = 16,
 };
@@ -62,6 +63,7 @@ struct schema {
     char **time_columns; /* names; they need not be among `columns` */
     size_t time_column_count;
     enum date_order date_order; /* of dates such as 01/02/2024 */
+    bool epoch_times;           /* 2013110100 counts seconds, and is no date */
     char *zone;                 /* --timezone, for times that state none; NULL if it was not given */
     int64_t cadence_s;          /* the usual step between readings; 0 without times */
 

@@ -40,6 +40,7 @@ Slipcast__Schema *schema_to_message(const struct schema *schema)
     message->time_columns = schema->time_columns;
     message->n_time_columns = schema->time_column_count;
     message->date_order = schema->date_order;
+    message->has_epoch_times = message->epoch_times = schema->epoch_times;
     message->zone = schema->zone;
     message->cadence_s = schema->cadence_s;
     message->decimal_mark = schema->decimal_mark;
@@ -119,6 +120,7 @@ struct schema *schema_from_message(const Slipcast__Schema *message, struct error
         .time_columns = message->time_columns,
         .time_column_count = message->n_time_columns,
         .date_order = (enum date_order)message->date_order,
+        .epoch_times = message->epoch_times,
         .zone = message->zone,
         .cadence_s = message->cadence_s,
         .decimal_mark = (enum decimal_mark)message->decimal_mark,

@@ -12,7 +12,14 @@ struct skipped {
     size_t unreadable;   /* cells, not lines, that were taken as missing though they held something */
     char first_unreadable[256];
     bool reordered;
+    char absent[256]; /* "b.csv has no column 'rain'", when other files have it */
 };
 
 /* Appends one line without its newline, or nothing if nothing was skipped. */
 void skipped_describe(const struct skipped *skipped, struct buffer *out);
+
+/* Adds what a later part of the same data skipped. */
+void skipped_add(struct skipped *skipped, const struct skipped *later);
+
+/* Appends "; " unless the buffer is as long as it was at `start`. */
+void buffer_separate(struct buffer *out, size_t start);
