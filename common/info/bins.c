@@ -12,13 +12,13 @@ enum { ROWS_A_BIN = 10 };
 /* With more of the rows alone in their cells, a first-order correction is not enough. */
 #define MOST_LONELY_SHARE 0.015
 
-static struct cells bin_side(const struct sample *sample, const struct sample_side *side, size_t bins)
+static struct cells bin_side(const struct paired *sample, const struct paired_side *side, size_t bins)
 {
     struct cells cells = cells_whole(sample->rows), column = {allocate(sample->rows, sizeof(uint32_t)), bins};
     cells_refine(&cells, side->classes, sample->rows);
     for (size_t i = 0; i < side->dimensions; i++) {
         for (size_t row = 0; row < sample->rows; row++)
-            column.of[row] = (uint32_t)(sample_point(sample, side, row)[i] * (double)bins);
+            column.of[row] = (uint32_t)(paired_point(sample, side, row)[i] * (double)bins);
         cells_refine(&cells, column, sample->rows);
     }
     free(column.of);
@@ -30,7 +30,7 @@ struct binning {
     size_t occupied;
 };
 
-static struct binning score_bins(const struct sample *sample, size_t bins, double *nats)
+static struct binning score_bins(const struct paired *sample, size_t bins, double *nats)
 {
     size_t rows = sample->rows;
     struct cells x = bin_side(sample, &sample->x, bins), y = bin_side(sample, &sample->y, bins);
@@ -54,7 +54,7 @@ static struct binning score_bins(const struct sample *sample, size_t bins, doubl
     return binning;
 }
 
-void estimate_by_bins(const struct sample *sample, struct pointwise *terms)
+void estimate_by_bins(const struct paired *sample, struct pointwise *terms)
 {
     size_t best_bins = 2;
     struct binning best = score_bins(sample, best_bins, terms->nats);

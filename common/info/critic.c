@@ -29,7 +29,7 @@ struct critic {
     size_t count;
 };
 
-static void critic_add(struct critic *critic, const struct sample *sample, size_t row, double class_share,
+static void critic_add(struct critic *critic, const struct paired *sample, size_t row, double class_share,
                        const struct mixture_component *component)
 {
     const double *mean = component->normal.mean, *covariance = component->covariance;
@@ -45,19 +45,19 @@ static void critic_add(struct critic *critic, const struct sample *sample, size_
     };
 }
 
-static struct critic critic_fit(const struct sample *sample, struct random *rng)
+static struct critic critic_fit(const struct paired *sample, struct random *rng)
 {
     size_t d = sample->dimensions;
     struct critic critic = {0};
     struct grouping grouping = cells_group(sample->joint.classes, sample->rows);
-    double *prior = sample_covariance_within(sample), *points = allocate(sample->rows * d, sizeof *points);
+    double *prior = paired_covariance_within(sample), *points = allocate(sample->rows * d, sizeof *points);
     for (size_t cell = 0; cell < sample->joint.classes.count; cell++) {
         const size_t *members = grouping.order + grouping.starts[cell];
         size_t count = grouping.starts[cell + 1] - grouping.starts[cell];
         if (count == 0)
             continue;
         for (size_t i = 0; i < count; i++)
-            memcpy(points + i * d, sample_point(sample, &sample->joint, members[i]), d * sizeof *points);
+            memcpy(points + i * d, paired_point(sample, &sample->joint, members[i]), d * sizeof *points);
         struct mixture mixture = mixture_fit(points, count, d, prior, rng);
         for (size_t k = 0; k < mixture.count; k++)
             critic_add(&critic, sample, members[0], (double)count / (double)sample->rows,
@@ -92,7 +92,7 @@ static double log_add(double a, double b)
     return MAX(a, b) + log1p(exp(-fabs(a - b)));
 }
 
-static struct contrast start_contrast(const struct critic *critic, const struct sample *block, size_t row)
+static struct contrast start_contrast(const struct critic *critic, const struct paired *block, size_t row)
 {
     struct contrast contrast = {.log_x = -INFINITY, .log_y = -INFINITY};
     double white[MUTUAL_MAX_COLUMNS];
@@ -101,28 +101,28 @@ static struct contrast start_contrast(const struct critic *critic, const struct 
         if (part->x_class == block->x.classes.of[row])
             contrast.log_x = log_add(contrast.log_x,
                                      part->log_share +
-                                         normal_whiten(&part->x, sample_point(block, &block->x, row), white));
+                                         normal_whiten(&part->x, paired_point(block, &block->x, row), white));
         if (part->y_class == block->y.classes.of[row])
             contrast.log_y = log_add(contrast.log_y,
                                      part->log_share +
-                                         normal_whiten(&part->y, sample_point(block, &block->y, row), white));
+                                         normal_whiten(&part->y, paired_point(block, &block->y, row), white));
     }
     return contrast;
 }
 
 /* Whitens the point that has this row's numbers on one side and the part's mean on the other. */
-static void whiten_side(const struct critic_part *part, const struct sample *block,
-                        const struct sample_side *side, size_t row, double *white)
+static void whiten_side(const struct critic_part *part, const struct paired *block,
+                        const struct paired_side *side, size_t row, double *white)
 {
     double point[MUTUAL_MAX_COLUMNS];
     memcpy(point, part->joint.mean, block->dimensions * sizeof *point);
-    memcpy(point + side->first, sample_point(block, side, row), side->dimensions * sizeof *point);
+    memcpy(point + side->first, paired_point(block, side, row), side->dimensions * sizeof *point);
     normal_whiten(&part->joint, point, white);
 }
 
 /* A part adds q(part | xᵢ) · q(yⱼ | xᵢ, part) / q(yⱼ) to r(xᵢ, yⱼ). Whitening is linear, so the residual of
  * yⱼ given xᵢ is a term in yⱼ plus a term in xᵢ: a bump for each j, seen from a place for each i. */
-static void add_part(const struct critic_part *part, const struct sample *block, struct bumps *bumps,
+static void add_part(const struct critic_part *part, const struct paired *block, struct bumps *bumps,
                      struct contrast *contrasts)
 {
     double white[MUTUAL_MAX_COLUMNS], *residual = white + block->y.first;
@@ -142,7 +142,7 @@ static void add_part(const struct critic_part *part, const struct sample *block,
         if (block->x.classes.of[row] != part->x_class)
             continue;
         double log_weight = part->log_share - contrast->log_x +
-                            normal_whiten(&part->x, sample_point(block, &block->x, row), white);
+                            normal_whiten(&part->x, paired_point(block, &block->x, row), white);
         if (log_weight < -NEGLIGIBLE_NATS)
             continue;
         whiten_side(part, block, &block->x, row, white);
@@ -154,7 +154,7 @@ static void add_part(const struct critic_part *part, const struct sample *block,
 }
 
 /* Returns the sum of the terms. */
-static double score_block(const struct critic *critic, const struct sample *block, double *nats)
+static double score_block(const struct critic *critic, const struct paired *block, double *nats)
 {
     struct contrast *contrasts = allocate(block->rows, sizeof *contrasts);
     struct bumps bumps = bumps_create(block->rows, block->y.dimensions);
@@ -174,21 +174,21 @@ static double score_block(const struct critic *critic, const struct sample *bloc
 }
 
 /* Returns the mean term. */
-static double score_rows(const struct critic *critic, const struct sample *rows, size_t contrasts,
+static double score_rows(const struct critic *critic, const struct paired *rows, size_t contrasts,
                          double *nats)
 {
     size_t blocks = (rows->rows + contrasts - 1) / contrasts;
     double sum = 0;
     for (size_t i = 0; i < blocks; i++) {
         struct span span = parallel_span(rows->rows, blocks, i);
-        struct sample block = sample_slice(rows, span.first, span.count);
+        struct paired block = paired_slice(rows, span.first, span.count);
         sum += score_block(critic, &block, nats + span.first);
     }
     return sum / (double)rows->rows;
 }
 
 struct halves {
-    const struct sample *sample;
+    const struct paired *sample;
     uint64_t seed;
     double *nats;
     size_t part_counts[2];
@@ -199,8 +199,8 @@ static void score_half(void *context, size_t half)
     struct halves *halves = context;
     struct span own = parallel_span(halves->sample->rows, 2, half);
     struct span other = parallel_span(halves->sample->rows, 2, 1 - half);
-    struct sample fitted = sample_slice(halves->sample, other.first, MIN(other.count, (size_t)FITTED_ROWS));
-    struct sample scored = sample_slice(halves->sample, own.first, MIN(own.count, (size_t)SCORED_ROWS));
+    struct paired fitted = paired_slice(halves->sample, other.first, MIN(other.count, (size_t)FITTED_ROWS));
+    struct paired scored = paired_slice(halves->sample, own.first, MIN(own.count, (size_t)SCORED_ROWS));
     struct random rng = {halves->seed + half + 1};
     struct critic critic = critic_fit(&fitted, &rng);
     if (score_rows(&critic, &scored, FEW_CONTRASTS, halves->nats + own.first) > FEW_SUFFICE_NATS)
@@ -209,7 +209,7 @@ static void score_half(void *context, size_t half)
     critic_free(&critic);
 }
 
-void estimate_by_critic(const struct sample *sample, uint64_t seed, struct pointwise *terms)
+void estimate_by_critic(const struct paired *sample, uint64_t seed, struct pointwise *terms)
 {
     struct halves halves = {.sample = sample, .seed = seed, .nats = terms->nats};
     parallel_run(2, score_half, &halves);

@@ -2,7 +2,7 @@
  * estimate and whose spread gives its standard error. */
 #pragma once
 
-#include "info/sample.h"
+#include "info/paired.h"
 
 struct pointwise {
     double *nats;           /* one a row, NaN on entry and for rows that the method does not score */
@@ -12,15 +12,15 @@ struct pointwise {
 };
 
 /* Equal-frequency bins, as many as give the most information after Miller and Madow's correction. */
-void estimate_by_bins(const struct sample *sample, struct pointwise *terms);
+void estimate_by_bins(const struct paired *sample, struct pointwise *terms);
 
 /* One Gaussian kernel for the joint density and its marginals, shaped like the data. Its width is Scott's, or
  * the one with the best leave-one-out likelihood. */
-void estimate_by_kde(const struct sample *sample, bool cross_validate, struct pointwise *terms);
+void estimate_by_kde(const struct paired *sample, bool cross_validate, struct pointwise *terms);
 
 /* The InfoNCE lower bound, with the density ratio of a Gaussian mixture as its critic. Each half of the rows
  * is scored by a critic fitted to the other. */
-void estimate_by_critic(const struct sample *sample, uint64_t seed, struct pointwise *terms);
+void estimate_by_critic(const struct paired *sample, uint64_t seed, struct pointwise *terms);
 
 /* Kraskov, Stögbauer and Grassberger's first estimator, which for a class is Ross's. Needs a number. */
-void estimate_by_neighbours(const struct sample *sample, size_t neighbours, struct pointwise *terms);
+void estimate_by_neighbours(const struct paired *sample, size_t neighbours, struct pointwise *terms);

@@ -19,8 +19,8 @@ enum { PARTS = 16, VALIDATION_ROWS = 2000, SEARCH_STEPS = 8 };
 
 /* The kernel density of one side, or of both: a bump on each row, seen only from rows of its class. */
 struct density {
-    const struct sample *sample;
-    const struct sample_side *side;
+    const struct paired *sample;
+    const struct paired_side *side;
     struct normal shape;
     struct grouping grouping;
     size_t *bump_of_row;
@@ -30,7 +30,7 @@ struct density {
     double *others; /* for each scored row, the sum of the other rows' bumps */
 };
 
-static struct density density_create(const struct sample *sample, const struct sample_side *side,
+static struct density density_create(const struct paired *sample, const struct paired_side *side,
                                      const double *covariance)
 {
     struct density density = {
@@ -46,7 +46,7 @@ static struct density density_create(const struct sample *sample, const struct s
     for (size_t i = 0; i < sample->rows; i++) {
         size_t row = density.grouping.order[i];
         density.bump_of_row[row] = i;
-        normal_whiten(&density.shape, sample_point(sample, side, row), white);
+        normal_whiten(&density.shape, paired_point(sample, side, row), white);
         bumps_place(&density.bumps, i, white);
     }
     return density;
@@ -69,7 +69,7 @@ static void sum_part(void *context, size_t part)
     for (size_t row = span.first; row < span.first + span.count; row++) {
         const size_t *start = &density->grouping.starts[density->side->classes.of[row]];
         size_t own = density->bump_of_row[row];
-        normal_whiten(&density->shape, sample_point(density->sample, density->side, row), white);
+        normal_whiten(&density->shape, paired_point(density->sample, density->side, row), white);
         density->others[row] = density->side->dimensions == 0
                                    ? (double)(start[1] - start[0] - 1)
                                    : bumps_sum(&density->bumps, start[0], own, white, density->width) +
@@ -129,9 +129,9 @@ static double validate_width(struct density *joint, double scott)
     return exp(best);
 }
 
-void estimate_by_kde(const struct sample *sample, bool cross_validate, struct pointwise *terms)
+void estimate_by_kde(const struct paired *sample, bool cross_validate, struct pointwise *terms)
 {
-    double *covariance = sample_covariance_within(sample);
+    double *covariance = paired_covariance_within(sample);
     struct density x = density_create(sample, &sample->x, covariance);
     struct density y = density_create(sample, &sample->y, covariance);
     struct density joint = density_create(sample, &sample->joint, covariance);
@@ -140,7 +140,7 @@ void estimate_by_kde(const struct sample *sample, bool cross_validate, struct po
     double class_rows = (double)sample->rows / exp2(cells_entropy_bits(sample->joint.classes, sample->rows));
     double scott = pow(class_rows, -1 / ((double)sample->dimensions + 4));
     double width = cross_validate ? validate_width(&joint, scott) : scott;
-    size_t scored = sample_affordable_rows(sample);
+    size_t scored = paired_affordable_rows(sample);
     density_sum(&x, width, scored);
     density_sum(&y, width, scored);
     density_sum(&joint, width, scored);

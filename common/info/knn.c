@@ -16,7 +16,7 @@ enum { PARTS = 32, TREE_DIMENSIONS = 5 /* in more, a search visits a good share 
 #define CLASS_STEP 1e6
 
 struct space {
-    const struct sample_side *side;
+    const struct paired_side *side;
     size_t width;
     double *points;
     size_t *class_sizes;
@@ -24,7 +24,7 @@ struct space {
 };
 
 struct neighbourhoods {
-    const struct sample *sample;
+    const struct paired *sample;
     struct space spaces[SPACES];
     size_t neighbours, scored;
     double *digamma; /* of 1 up to the number of rows */
@@ -36,7 +36,7 @@ static void build_space(void *context, size_t index)
 {
     struct neighbourhoods *all = context;
     struct space *space = &all->spaces[SPACES - 1 - index];
-    const struct sample_side *side = space->side;
+    const struct paired_side *side = space->side;
     size_t rows = all->sample->rows;
     space->class_sizes = cells_sizes(side->classes, rows);
     if (side->dimensions == 0)
@@ -46,7 +46,7 @@ static void build_space(void *context, size_t index)
     for (size_t row = 0; row < rows; row++) {
         double *point = space->points + row * space->width;
         point[space->width - 1] = CLASS_STEP * side->classes.of[row];
-        memcpy(point, sample_point(all->sample, side, row), side->dimensions * sizeof(double));
+        memcpy(point, paired_point(all->sample, side, row), side->dimensions * sizeof(double));
     }
     space->tree = kd_tree_create(space->points, rows, space->width);
 }
@@ -97,14 +97,14 @@ static double *tabulate_digamma(size_t greatest)
     return digamma;
 }
 
-void estimate_by_neighbours(const struct sample *sample, size_t neighbours, struct pointwise *terms)
+void estimate_by_neighbours(const struct paired *sample, size_t neighbours, struct pointwise *terms)
 {
     struct neighbourhoods all = {
         .sample = sample,
         .spaces =
             {[X] = {.side = &sample->x}, [Y] = {.side = &sample->y}, [JOINT] = {.side = &sample->joint}},
         .neighbours = neighbours,
-        .scored = sample->dimensions <= TREE_DIMENSIONS ? sample->rows : sample_affordable_rows(sample),
+        .scored = sample->dimensions <= TREE_DIMENSIONS ? sample->rows : paired_affordable_rows(sample),
         .digamma = tabulate_digamma(sample->rows),
         .nats = terms->nats,
     };

@@ -21,7 +21,7 @@ const char *mutual_method_name(enum mutual_method method)
     return names[method];
 }
 
-static struct pointwise score(const struct sample *sample, const struct mutual_options *options)
+static struct pointwise score(const struct paired *sample, const struct mutual_options *options)
 {
     struct pointwise terms = {.nats = allocate(sample->rows, sizeof(double))};
     for (size_t row = 0; row < sample->rows; row++)
@@ -49,7 +49,7 @@ static double mean_term(const double *nats, size_t rows)
 }
 
 /* The standard error of the terms' mean, if runs of `run` rows in their first order are independent. */
-static double standard_error(const struct sample *sample, const double *nats, double mean, size_t run)
+static double standard_error(const struct paired *sample, const double *nats, double mean, size_t run)
 {
     size_t runs = (sample->rows + run - 1) / run;
     double *sums = allocate(runs, sizeof *sums), count = 0, squares = 0;
@@ -67,7 +67,7 @@ static double standard_error(const struct sample *sample, const double *nats, do
 
 /* An estimate that moves with the number of rows has not settled. Disjoint quarters share the whole sample's
  * luck, so their mean differs from it by bias alone; one quarter will do when it is large. */
-static double quarter_nats(const struct sample *sample, const struct mutual_options *options)
+static double quarter_nats(const struct paired *sample, const struct mutual_options *options)
 {
     if (sample->rows / QUARTERS < MUTUAL_MIN_ROWS)
         return NAN;
@@ -75,7 +75,7 @@ static double quarter_nats(const struct sample *sample, const struct mutual_opti
     double sum = 0;
     for (size_t i = 0; i < count; i++) {
         struct span span = parallel_span(sample->rows, QUARTERS, i);
-        struct sample quarter = sample_slice(sample, span.first, span.count);
+        struct paired quarter = paired_slice(sample, span.first, span.count);
         struct pointwise terms = score(&quarter, options);
         sum += mean_term(terms.nats, quarter.rows);
         free(terms.nats);
@@ -83,7 +83,7 @@ static double quarter_nats(const struct sample *sample, const struct mutual_opti
     return sum / (double)count;
 }
 
-static void judge_size(const struct sample *sample, enum mutual_method method, double lonely_share,
+static void judge_size(const struct paired *sample, enum mutual_method method, double lonely_share,
                        struct mutual_estimate *estimate)
 {
     char *warning = estimate->warning;
@@ -115,7 +115,7 @@ static void judge_size(const struct sample *sample, enum mutual_method method, d
             estimate->quarter_bits);
 }
 
-static bool estimate_prepared(const struct sample *sample, const struct mutual_options *options,
+static bool estimate_prepared(const struct paired *sample, const struct mutual_options *options,
                               struct mutual_estimate *estimate, struct error *err)
 {
     if (options->method == MUTUAL_VARIATIONAL && sample->joint.classes.count > MUTUAL_MAX_CELLS)
@@ -155,11 +155,11 @@ bool mutual_estimate(const struct variable *x, const struct variable *y, size_t 
                           x->width + y->width, MUTUAL_MAX_COLUMNS);
     if (options->neighbours > MUTUAL_MAX_NEIGHBOURS)
         return FAIL_USAGE(err, "at most %d neighbours can be asked for", MUTUAL_MAX_NEIGHBOURS);
-    enum sample_scaling scaling = options->method == MUTUAL_BINS  ? SAMPLE_RANKS
-                                  : options->method == MUTUAL_KNN ? SAMPLE_JITTERED
-                                                                  : SAMPLE_SMOOTH;
-    struct sample sample = sample_prepare(x, y, rows, scaling, options->seed);
+    enum paired_scaling scaling = options->method == MUTUAL_BINS  ? PAIRED_RANKS
+                                  : options->method == MUTUAL_KNN ? PAIRED_JITTERED
+                                                                  : PAIRED_SMOOTH;
+    struct paired sample = paired_prepare(x, y, rows, scaling, options->seed);
     bool ok = estimate_prepared(&sample, options, estimate, err);
-    sample_free(&sample);
+    paired_free(&sample);
     return ok;
 }

@@ -2,7 +2,7 @@
  * (Shwartz-Ziv and Tishby; Kunin, Paul and Bull), beside its learning curves and gradients. */
 #pragma once
 
-#include "info/bottleneck.h"
+#include "info/frontier.h"
 #include "info/representation.h"
 #include "train/train.h"
 
@@ -91,7 +91,7 @@ struct plane {
      * PLANE_TARGET_BINS equally common ranges it is in. */
     size_t sample_rows;
     double target_entropy_bits;
-    struct bottleneck_curve *curve; /* of the first run's final probabilities; NULL if it gives none */
+    struct frontier *curve; /* of the first run's final probabilities; NULL if it gives none */
     struct plane_surface *surface;  /* or NULL */
 };
 

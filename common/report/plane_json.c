@@ -44,12 +44,12 @@ static json_t *surface_to_json(const struct plane_surface *surface)
         classed_points(surface->point_x, surface->point_y, surface->point_classes, surface->point_count));
 }
 
-static json_t *curve_to_json(const struct bottleneck_curve *curve)
+static json_t *curve_to_json(const struct frontier *curve)
 {
     if (!curve)
         return json_null();
-    return json_pack("{s:o, s:o}", "input_bits", numbers(curve->input_bits, BOTTLENECK_POINTS), "target_bits",
-                     numbers(curve->target_bits, BOTTLENECK_POINTS));
+    return json_pack("{s:o, s:o}", "input_bits", numbers(curve->input_bits, FRONTIER_POINTS), "target_bits",
+                     numbers(curve->target_bits, FRONTIER_POINTS));
 }
 
 static json_t *run_to_json(const struct plane *plane, const struct plane_run *run)

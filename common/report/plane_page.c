@@ -46,7 +46,7 @@ static void draw_plane(struct page *page, const struct plane *plane, const doubl
     if (plane->curve)
         series[count++] = (struct chart_series){CHART_LINE,
                                                 "bottleneck curve",
-                                                BOTTLENECK_POINTS,
+                                                FRONTIER_POINTS,
                                                 plane->curve->input_bits,
                                                 plane->curve->target_bits,
                                                 .colour = CHART_GREY,

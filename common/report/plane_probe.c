@@ -273,17 +273,17 @@ void probe_measure(const struct probe *probe, const struct slip *slip, uint64_t 
         slip);
 }
 
-struct bottleneck_curve *probe_curve(const struct probe *probe, const struct slip *slip)
+struct frontier *probe_curve(const struct probe *probe, const struct slip *slip)
 {
     const struct model *model = probe->data->model;
     const size_t classes = model->class_count, rows = MIN(probe->sample_count, MOST_CURVE_ROWS);
-    if (classes == 0 || classes > BOTTLENECK_MAX_CLASSES || probe->loss != LOSS_LIKELIHOOD || slip->decoder)
+    if (classes == 0 || classes > FRONTIER_MAX_CLASSES || probe->loss != LOSS_LIKELIHOOD || slip->decoder)
         return NULL;
     float *outputs = predict(probe, slip, probe->data->features, probe->sample, rows, NULL);
     for (size_t i = 0; i < rows; i++)
         memmove(outputs + i * classes, outputs + i * model->output_count, classes * sizeof *outputs);
     network_softmax(outputs, rows * classes, classes);
-    const struct bottleneck_curve curve = bottleneck_trace(outputs, rows, classes);
+    const struct frontier curve = frontier_trace(outputs, rows, classes);
     free(outputs);
     return duplicate(&curve, 1, sizeof curve);
 }

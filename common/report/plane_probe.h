@@ -26,6 +26,6 @@ size_t probe_list_layers(const struct probe *probe, const struct slip *slip, str
 void probe_measure(const struct probe *probe, const struct slip *slip, uint64_t seed, double *figures);
 
 /* NULL where struct plane says so. The caller frees the curve, and the surface with probe_surface_free(). */
-struct bottleneck_curve *probe_curve(const struct probe *probe, const struct slip *slip);
+struct frontier *probe_curve(const struct probe *probe, const struct slip *slip);
 struct plane_surface *probe_surface(const struct probe *probe, const struct slip *slip);
 void probe_surface_free(struct plane_surface *surface);

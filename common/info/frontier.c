@@ -1,6 +1,6 @@
 /* Alternates the bottleneck's equations, q(t|x) ∝ q(t)·exp(β Σ p(y|x) log q(y|t)) and the marginals of that,
  * while β falls. Clusters merge smoothly on the way down, whereas on the way up they would have to split. */
-#include "info/bottleneck.h"
+#include "info/frontier.h"
 
 #include "base/memory.h"
 
@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SPARE_CLUSTERS = 8, MAX_CLUSTERS = BOTTLENECK_MAX_CLASSES + SPARE_CLUSTERS, ITERATIONS = 25 };
+enum { SPARE_CLUSTERS = 8, MAX_CLUSTERS = FRONTIER_MAX_CLASSES + SPARE_CLUSTERS, ITERATIONS = 25 };
 
 #define FIRST_EXCESS 100.0 /* β - 1; nothing is worth keeping at β = 1 */
 #define LAST_EXCESS 0.03
@@ -17,7 +17,7 @@ enum { SPARE_CLUSTERS = 8, MAX_CLUSTERS = BOTTLENECK_MAX_CLASSES + SPARE_CLUSTER
 struct clusters {
     size_t count, class_count;
     double log_share[MAX_CLUSTERS];
-    double log_class[MAX_CLUSTERS][BOTTLENECK_MAX_CLASSES];
+    double log_class[MAX_CLUSTERS][FRONTIER_MAX_CLASSES];
     double input_bits, target_bits;
 };
 
@@ -46,7 +46,7 @@ static double assign(const struct clusters *clusters, const float *probabilities
 static void iterate(struct clusters *clusters, const float *probabilities, size_t rows, double beta)
 {
     const size_t classes = clusters->class_count;
-    double joint[MAX_CLUSTERS][BOTTLENECK_MAX_CLASSES] = {0}, class_share[BOTTLENECK_MAX_CLASSES] = {0};
+    double joint[MAX_CLUSTERS][FRONTIER_MAX_CLASSES] = {0}, class_share[FRONTIER_MAX_CLASSES] = {0};
     double weights[MAX_CLUSTERS];
     clusters->input_bits = clusters->target_bits = 0;
     for (size_t row = 0; row < rows; row++, probabilities += classes) {
@@ -93,14 +93,14 @@ static void seed(struct clusters *clusters, const float *probabilities, size_t r
     free(gaps);
 }
 
-struct bottleneck_curve bottleneck_trace(const float *probabilities, size_t rows, size_t class_count)
+struct frontier frontier_trace(const float *probabilities, size_t rows, size_t class_count)
 {
-    assert(rows > 0 && class_count <= BOTTLENECK_MAX_CLASSES);
+    assert(rows > 0 && class_count <= FRONTIER_MAX_CLASSES);
     struct clusters clusters = {.count = class_count + SPARE_CLUSTERS, .class_count = class_count};
-    struct bottleneck_curve curve = {0};
+    struct frontier curve = {0};
     seed(&clusters, probabilities, rows);
-    for (size_t point = BOTTLENECK_POINTS - 1; point > 0; point--) {
-        const double along = (double)(point - 1) / (BOTTLENECK_POINTS - 2);
+    for (size_t point = FRONTIER_POINTS - 1; point > 0; point--) {
+        const double along = (double)(point - 1) / (FRONTIER_POINTS - 2);
         for (int i = 0; i < ITERATIONS; i++)
             iterate(&clusters, probabilities, rows, 1 + LAST_EXCESS * pow(FIRST_EXCESS / LAST_EXCESS, along));
         curve.input_bits[point] = fmax(clusters.input_bits, 0);

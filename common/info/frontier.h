@@ -4,13 +4,13 @@
 
 #include <stddef.h>
 
-enum { BOTTLENECK_POINTS = 24, BOTTLENECK_MAX_CLASSES = 32 };
+enum { FRONTIER_POINTS = 24, FRONTIER_MAX_CLASSES = 32 };
 
 /* Rising from the origin. Every point is reached by some T; the search can fall a little short of the best.
  */
-struct bottleneck_curve {
-    double input_bits[BOTTLENECK_POINTS], target_bits[BOTTLENECK_POINTS];
+struct frontier {
+    double input_bits[FRONTIER_POINTS], target_bits[FRONTIER_POINTS];
 };
 
 /* `probabilities` is rows × class_count. Time is linear in the rows. */
-struct bottleneck_curve bottleneck_trace(const float *probabilities, size_t rows, size_t class_count);
+struct frontier frontier_trace(const float *probabilities, size_t rows, size_t class_count);

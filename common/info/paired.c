@@ -1,4 +1,4 @@
-#include "info/sample.h"
+#include "info/paired.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
@@ -72,13 +72,13 @@ static bool write_standardised(const struct entry *sorted, size_t rows, double *
 }
 
 static void write_scaled(const struct entry *sorted, size_t rows, size_t distinct,
-                         enum sample_scaling scaling, struct random *rng, double *out)
+                         enum paired_scaling scaling, struct random *rng, double *out)
 {
-    if (scaling == SAMPLE_RANKS) {
+    if (scaling == PAIRED_RANKS) {
         write_mid_ranks(sorted, rows, out);
         return;
     }
-    if (scaling == SAMPLE_JITTERED) {
+    if (scaling == PAIRED_JITTERED) {
         if (!write_standardised(sorted, rows, out)) {
             write_mid_ranks(sorted, rows, out);
             for (size_t row = 0; row < rows; row++)
@@ -115,11 +115,11 @@ static bool are_few(struct cells values, struct cells classes, size_t rows)
 }
 
 /* Appends the side's numbers to `columns`, one after the other. */
-static struct sample_side prepare_side(struct sample *sample, const struct variable *variable,
-                                       enum sample_scaling scaling, struct random *rng, double *columns)
+static struct paired_side prepare_side(struct paired *sample, const struct variable *variable,
+                                       enum paired_scaling scaling, struct random *rng, double *columns)
 {
     size_t rows = sample->rows;
-    struct sample_side side = {cells_whole(rows), sample->dimensions, 0};
+    struct paired_side side = {cells_whole(rows), sample->dimensions, 0};
     struct entry *sorted = allocate(rows, sizeof *sorted);
     for (size_t column = 0; column < variable->width; column++) {
         for (size_t row = 0; row < rows; row++)
@@ -139,11 +139,11 @@ static struct sample_side prepare_side(struct sample *sample, const struct varia
     return side;
 }
 
-struct sample sample_prepare(const struct variable *x, const struct variable *y, size_t rows,
-                             enum sample_scaling scaling, uint64_t seed)
+struct paired paired_prepare(const struct variable *x, const struct variable *y, size_t rows,
+                             enum paired_scaling scaling, uint64_t seed)
 {
     struct random rng = {seed};
-    struct sample sample = {.rows = rows, .original_rows = allocate(rows, sizeof(size_t))};
+    struct paired sample = {.rows = rows, .original_rows = allocate(rows, sizeof(size_t))};
     for (size_t row = 0; row < rows; row++)
         sample.original_rows[row] = row;
     random_shuffle(&rng, sample.original_rows, rows);
@@ -152,14 +152,14 @@ struct sample sample_prepare(const struct variable *x, const struct variable *y,
     sample.x = prepare_side(&sample, x, scaling, &rng, columns);
     sample.y = prepare_side(&sample, y, scaling, &rng, columns);
     sample.joint =
-        (struct sample_side){cells_cross(sample.x.classes, sample.y.classes, rows), 0, sample.dimensions};
+        (struct paired_side){cells_cross(sample.x.classes, sample.y.classes, rows), 0, sample.dimensions};
     sample.points = allocate(rows * sample.dimensions, sizeof(double));
     linear_transpose(sample.points, columns, sample.dimensions, rows);
     free(columns);
     return sample;
 }
 
-void sample_free(struct sample *sample)
+void paired_free(struct paired *sample)
 {
     free(sample->points);
     free(sample->x.classes.of);
@@ -168,9 +168,9 @@ void sample_free(struct sample *sample)
     free(sample->original_rows);
 }
 
-struct sample sample_slice(const struct sample *sample, size_t first, size_t rows)
+struct paired paired_slice(const struct paired *sample, size_t first, size_t rows)
 {
-    struct sample slice = *sample;
+    struct paired slice = *sample;
     slice.rows = rows;
     slice.points += first * slice.dimensions;
     slice.x.classes.of += first;
@@ -180,13 +180,13 @@ struct sample sample_slice(const struct sample *sample, size_t first, size_t row
     return slice;
 }
 
-size_t sample_affordable_rows(const struct sample *sample)
+size_t paired_affordable_rows(const struct paired *sample)
 {
     /* A comparison costs about as much as 8 more dimensions would. */
     return MIN(sample->rows, MAX(200000 / (sample->dimensions + 8), (size_t)2000));
 }
 
-double *sample_covariance_within(const struct sample *sample)
+double *paired_covariance_within(const struct paired *sample)
 {
     size_t d = sample->dimensions;
     struct cells classes = sample->joint.classes;
