@@ -91,8 +91,8 @@ struct plane {
      * PLANE_TARGET_BINS equally common ranges it is in. */
     size_t sample_rows;
     double target_entropy_bits;
-    struct frontier *curve; /* of the first run's final probabilities; NULL if it gives none */
-    struct plane_surface *surface;  /* or NULL */
+    struct frontier *curve;        /* of the first run's final probabilities; NULL if it gives none */
+    struct plane_surface *surface; /* or NULL */
 };
 
 /* `progress` may be NULL. */
