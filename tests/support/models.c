@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "support/check.h"
 #include "support/scratch.h"
+#include "support/tasks.h"
 
 enum { TRAINING_ROWS = 1200 };
 
@@ -68,19 +69,15 @@ static struct table *make_table(bool timed, size_t rows, uint64_t seed, const st
 struct model *small_model(enum small_model kind, uint64_t seed)
 {
     static const struct {
-        const char *target, *horizon, *excluded;
+        struct wish wish;
         double bits;
     } tasks[] = {
-        [SMALL_FORECAST] = {"temp", "1h..6h", NULL, 2},
-        [SMALL_EVENT] = {"rain>0", "1h,3h", NULL, 1},
-        [SMALL_REGRESSION] = {"y", NULL, "label", 3},
-        [SMALL_CLASSIFIER] = {"label", NULL, "y", 1.5},
+        [SMALL_FORECAST] = {{.target = "temp", .horizon = "1h..6h"}, 2},
+        [SMALL_EVENT] = {{.target = "rain>0", .horizon = "1h,3h"}, 1},
+        [SMALL_REGRESSION] = {{.target = "y", .excluded = "label"}, 3},
+        [SMALL_CLASSIFIER] = {{.target = "label", .excluded = "y"}, 1.5},
     };
-    const char *target = tasks[kind].target, *excluded = tasks[kind].excluded;
-    struct train_options options = TRAIN_OPTIONS_DEFAULT;
-    options.task.targets = (struct text_list){&target, 1};
-    options.task.excluded = (struct text_list){&excluded, excluded != NULL};
-    options.task.horizon = tasks[kind].horizon;
+    struct train_options options = options_of_wish(&tasks[kind].wish);
     options.seed = (int64_t)seed;
     options.quick = true;
     struct error err;
