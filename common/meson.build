@@ -34,7 +34,7 @@ foreach entry : layers
   endforeach
   sources = run_command(list_sources, meson.current_source_dir() / name / '*.c', check: true).stdout().split()
   layer += {name: declare_dependency(
-    link_with: sources.length() > 0 ? static_library(name, sources, dependencies: needs, pic: false, c_args: '-fPIE') : [],
+    link_with: sources.length() > 0 ? static_library(name, sources, dependencies: needs) : [],
     include_directories: '.',
     dependencies: needs,
   )}

@@ -10,7 +10,7 @@ endforeach
 
 protobuf_c = dependency('libprotobuf-c')
 proto = declare_dependency(
-  link_with: static_library('proto', proto_sources, proto_headers, '../common/base/error.c', include_directories: '../common', dependencies: protobuf_c),
+  link_with: static_library('proto', proto_sources, proto_headers, dependencies: protobuf_c),
   sources: proto_headers,
   include_directories: '.',
   dependencies: protobuf_c,

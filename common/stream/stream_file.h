@@ -5,6 +5,8 @@
 #include "stream/sending.h"
 #include "stream/serving.h"
 
+enum { STREAM_FILE_MAX_BYTES = 1 << 30 };
+
 bool stream_file_recognise(const uint8_t *bytes, size_t size);
 
 struct stream_writer;
