@@ -295,6 +295,7 @@ static void score_levels(struct search *search, const struct turn *turn, size_t 
 {
     const struct stage_bits *bits = &search->tables->stages[1 + axis];
     const float norm = search->tables->phases[turn->phase].axis_norms[axis];
+    const bool fine = search->tables->tier->stages[1 + axis]->fine;
     const float highest = (float)trellis_least_magnitude((unsigned)bits->symbols) - 2;
     for (size_t i = 0; i < search->count; i++) {
         const struct path *path = &search->paths[i];
@@ -302,10 +303,11 @@ static void score_levels(struct search *search, const struct turn *turn, size_t 
         const float size = fabsf(search->coordinates[path->row][axis]), place = (size + (float)grid) / 2;
         const int32_t below = (int32_t)(place < highest ? place : highest);
         for (int32_t side = 0; side < 2; side++) {
-            const float miss = size - (float)trellis_half_steps(grid, below + side);
+            const int32_t index = fine && grid && below + side == 0 ? -1 : below + side;
+            const float miss = size - (float)trellis_half_steps(grid, index);
             const float length = stage_symbol_bits(bits, turn->phase, path->level, grid,
-                                                   trellis_token((unsigned)(below + side)));
-            magnitudes[2 * i + (size_t)side] = below + side;
+                                                   trellis_token((unsigned)abs(index)));
+            magnitudes[2 * i + (size_t)side] = index;
             search->scores[2 * i + (size_t)side] = path->score + norm * miss * miss + search->price * length;
         }
     }
@@ -332,8 +334,8 @@ static void choose_levels(struct search *search, const struct turn *turn, size_t
         const int32_t index = search->coordinates[path->row][axis] < 0 ? -magnitude : magnitude;
         half_steps[i] = (int16_t)trellis_grid(path->trellis);
         path->score = search->scores[places[i]] - best;
-        path->activity += search->tables->tier->stages[1 + axis]->energy[trellis_token((unsigned)magnitude)];
-        path->trellis = trellis_next(path->trellis, (unsigned)magnitude);
+        path->activity += search->tables->tier->stages[1 + axis]->energy[trellis_token((unsigned)abs(index))];
+        path->trellis = trellis_next(path->trellis, index, search->tables->tier->stages[1 + axis]->fine);
         path->trail = stir(path->trail, index, 1 + axis);
         links[i] = (struct link){(int16_t)index, (uint8_t)(places[i] / 2)};
     }

@@ -126,7 +126,7 @@ static int32_t take_axis(const struct step *step, struct state *state, const Sli
                                                                         : (int32_t)magnitude;
     }
     add_vector(state, axis->vectors + step->phase * step->d, trellis_half_steps(grid, index), step->d);
-    state->trellis = trellis_next(state->trellis, magnitude);
+    state->trellis = trellis_next(state->trellis, index, axis->fine);
     state->activity += axis->energy[token];
     return index;
 }

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum { TRELLIS_STATES = 1 << 16, TRELLIS_MAX_TOKENS = 60, TRELLIS_PLAIN_TOKENS = 16 };
@@ -16,9 +17,10 @@ static inline unsigned trellis_grid(unsigned state)
     return state & 1;
 }
 
-static inline unsigned trellis_next(unsigned state, unsigned magnitude)
+static inline unsigned trellis_next(unsigned state, int32_t index, bool fine)
 {
-    return state >> 1 ^ (state & 1) * TRELLIS_FEEDBACK ^ (magnitude & 1) * TRELLIS_INPUT;
+    const unsigned grid = trellis_grid(state), parity = ((unsigned)index & 1) ^ (grid & fine & (index < 0));
+    return state >> 1 ^ grid * TRELLIS_FEEDBACK ^ parity * TRELLIS_INPUT;
 }
 
 static inline int32_t trellis_half_steps(unsigned grid, int32_t index)

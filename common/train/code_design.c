@@ -174,8 +174,8 @@ static bool design_by_divergence(struct code *code, const struct code_brief *bri
 struct code *code_design(const struct code_brief *brief, bool *saturated)
 {
     TRAIL_SHIFT = (int)knob("TRAIL", 6);
-    TRELLIS_FEEDBACK = (unsigned)knob("H0", 0515 >> 1);
-    TRELLIS_INPUT = (unsigned)knob("H1", 0362 >> 1);
+    TRELLIS_FEEDBACK = (unsigned)knob("H0", 46309);
+    TRELLIS_INPUT = (unsigned)knob("H1", 27963);
     const struct model *model = brief->model;
     struct code *code = code_space_fit(model, brief->training);
     *saturated = false;

@@ -203,7 +203,7 @@ void tier_fit_odds(Slipcast__Tier *tier, const struct code *code, const struct c
             at[BY_CONTEXT] = i ? trellis_grid(trellis) : state_context(tier->stages[0], trace->contexts[row]);
             scaling_count(&scalings[i], at, symbol_of(tier, i, index));
             if (i)
-                trellis = trellis_next(trellis, (unsigned)abs(index));
+                trellis = trellis_next(trellis, index, tier->stages[i]->fine);
         }
     }
     for (size_t i = 0; i < tier->n_stages; i++) {

@@ -43,9 +43,9 @@ static void find_axes(struct axes *axes, const struct lloyd *lloyd, const double
     free(m);
 }
 
-static double half_step(const struct lloyd *lloyd)
+static double half_step(const struct lloyd *lloyd, bool fine)
 {
-    return sqrt(lloyd->price * (lloyd->brief->length > 1 ? knob("STEP", 2.7) : knob("STEP1", 2.2)));
+    return sqrt(lloyd->price * (fine ? knob("STEP", 2.5) : knob("STEPC", 3.8)));
 }
 
 static void write_axes(const struct axes *axes, struct lloyd *lloyd)
@@ -58,13 +58,13 @@ static void write_axes(const struct axes *axes, struct lloyd *lloyd)
         for (size_t phase = 0; phase < lloyd->brief->space->tables->phases; phase++) {
             double step[CODE_MAX_DIMENSIONS];
             for (size_t j = 0; j < d; j++)
-                step[j] = half_step(lloyd) * axes->directions[(phase * d + axis) * d + j];
+                step[j] = half_step(lloyd, tier->stages[1 + axis]->fine) * axes->directions[(phase * d + axis) * d + j];
             stage_set_vector(tier->stages[1 + axis], phase, step, d);
         }
     }
     /* The axes reach twelve standard deviations; the escape is for what lies beyond or off them. */
     tier->guide->escape_above = (float)(knob("TESC", 40) * (total + lloyd->price * (double)d / 4));
-    tier->escape_step = (uint32_t)CLAMP(half_step(lloyd) * POINT_ONE, 1, POINT_LIMIT);
+    tier->escape_step = (uint32_t)CLAMP(half_step(lloyd, true) * POINT_ONE, 1, POINT_LIMIT);
 }
 
 /* Gives each axis that is worth sending a stage, with Gaussian odds. */
@@ -77,13 +77,14 @@ static void start_stages(const struct axes *axes, struct lloyd *lloyd)
     tier_set_axis_count(lloyd->tier, count);
     stage_set_odds(lloyd->tier->stages[0], (double[]){1, 1e-4});
     for (size_t axis = 0; axis < count; axis++) {
-        const double spread = MAX(sqrt(axes->variances[axis]) / (2 * half_step(lloyd)), 0.35);
+        const double spread = MAX(sqrt(axes->variances[axis]) / (2 * half_step(lloyd, true)), 0.35);
         const size_t tokens = MIN(trellis_token((unsigned)MIN(12 * spread + 3, 1e6)) + 1, TRELLIS_MAX_TOKENS);
         double shares[TRELLIS_MAX_TOKENS];
         for (unsigned token = 0; token < tokens; token++)
             shares[token] = (token ? 2 << trellis_plain_bits(token) : 1) * (exp(-pow(trellis_least_magnitude(token) / spread, 2) / 2) + 1e-4);
         stage_reset(lloyd->tier->stages[1 + axis], space, tokens, 2, 1);
         stage_set_odds(lloyd->tier->stages[1 + axis], shares);
+        lloyd->tier->stages[1 + axis]->fine = axes->variances[axis] > knob("FINE", 3) * lloyd->price / (2 * M_LN2);
     }
 }
 
