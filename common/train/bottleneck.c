@@ -8,10 +8,10 @@
 enum { USUAL_MESSAGE_SIZE = 10, USUAL_STATE_SIZE = 64, ROWS_TO_SEE = 1500000 };
 #define STARTING_NOISE 0.1
 
-static struct network_shape shape_of(const struct trainer *trainer, const struct widths *widths,
-                                     size_t inputs, size_t outputs)
+struct network_shape bottleneck_shape(const struct dataset *data, const struct widths *widths, size_t inputs,
+                                      size_t outputs)
 {
-    const bool timed = trainer->data->model->cadence_s > 0;
+    const bool timed = data->model->cadence_s > 0;
     struct network_shape shape = {
         .inputs = inputs,
         .outputs = outputs,
@@ -27,7 +27,8 @@ struct network_shape bottleneck_encoder_shape(const struct trainer *trainer, str
                                               size_t message_size)
 {
     const struct widths *asked = &trainer->options.encoder;
-    return shape_of(trainer, asked->given ? asked : &usual, trainer->data->feature_count, message_size);
+    return bottleneck_shape(trainer->data, asked->given ? asked : &usual, trainer->data->feature_count,
+                            message_size);
 }
 
 struct network_shape bottleneck_decoder_shape(const struct trainer *trainer, struct widths usual,
@@ -37,8 +38,9 @@ struct network_shape bottleneck_decoder_shape(const struct trainer *trainer, str
     const struct model *model = trainer->data->model;
     if (options->recurrent)
         usual = (struct widths){.hidden = {USUAL_STATE_SIZE}, .count = 1};
-    struct network_shape shape = shape_of(trainer, options->decoder.given ? &options->decoder : &usual,
-                                          message_size + model_clock_size(model), model->output_count);
+    struct network_shape shape =
+        bottleneck_shape(trainer->data, options->decoder.given ? &options->decoder : &usual,
+                         message_size + model_clock_size(model), model->output_count);
     if (options->recurrent) {
         shape.activation = ACTIVATION_TANH;
         shape.skip = false;
@@ -69,24 +71,35 @@ bool bottleneck_check(const struct trainer *trainer, struct error *err)
            (network_shape_check(&decoder, err) || FAIL_WITHIN(err, "--decoder"));
 }
 
-struct slip_options bottleneck_options(const struct trainer *trainer, uint64_t seed)
+struct slip_options bottleneck_penalty(const struct dataset *data, enum penalty_choice penalty, double alpha)
 {
-    const struct train_options *options = &trainer->options;
-    const struct dataset *data = trainer->data;
+    const struct model *model = data->model;
     /* Classes form clusters, which suit the kernel bound; only the variational one can use earlier messages.
      */
-    const bool kernel = options->penalty == PENALTY_DEFAULT
-                            ? data->model->class_count && !data->model->cadence_s
-                            : options->penalty == PENALTY_KERNEL;
+    const bool kernel =
+        penalty == PENALTY_DEFAULT ? model->class_count && !model->cadence_s : penalty == PENALTY_KERNEL;
     return (struct slip_options){
-        .descent = {.epochs = options->epochs,
-                    .batch = options->batch,
-                    .seed = seed,
-                    .batch_threshold = options->dynamic_batch ? DESCENT_BATCH_THRESHOLD : 0},
         .bound = kernel ? SLIP_KERNEL : SLIP_VARIATIONAL,
-        .side = model_clock_size(data->model) ? data->clock : NULL,
+        /* The paper sums a log-likelihood over the outputs, of unit variance for numbers. Descent takes
+           means. */
+        .alpha = alpha * (model->class_count ? (double)model->class_count : 2 * M_LN2) /
+                 (double)model->output_count,
+        .side = model_clock_size(model) ? data->clock : NULL,
         .previous = data->previous,
     };
+}
+
+struct slip_options bottleneck_options(const struct trainer *trainer, double alpha, uint64_t seed)
+{
+    const struct train_options *asked = &trainer->options;
+    struct slip_options options = bottleneck_penalty(trainer->data, asked->penalty, alpha);
+    options.descent = (struct descent_options){
+        .epochs = asked->epochs,
+        .batch = asked->batch,
+        .seed = seed,
+        .batch_threshold = asked->dynamic_batch ? DESCENT_BATCH_THRESHOLD : 0,
+    };
+    return options;
 }
 
 static struct network *random_network(struct network_shape shape, struct random *rng)
@@ -110,10 +123,7 @@ void bottleneck_from_scratch(struct model *model, const struct trainer *trainer,
     model->decoder =
         random_network(bottleneck_decoder_shape(trainer, timed ? narrow : wide, model->message_size), &rng);
 
-    struct slip_options options = bottleneck_options(trainer, random_next(&rng));
-    /* The paper sums a log-likelihood over the outputs, of unit variance for numbers. Descent takes means. */
-    options.alpha =
-        alpha * (model->class_count ? (double)model->class_count : 2 * M_LN2) / (double)model->output_count;
+    struct slip_options options = bottleneck_options(trainer, alpha, random_next(&rng));
     options.descent.weight_decay = timed ? 0.1 : 0;
     if (!options.descent.epochs) {
         options.descent.epochs = CLAMP(ROWS_TO_SEE / data->training_count, 3, 200);

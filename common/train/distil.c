@@ -209,7 +209,7 @@ static double noiseless_loss(const struct lesson *lesson, const struct slip *sli
 static void train_slip(const struct lesson *lesson, struct slip *slip, double level, struct watch *watch)
 {
     struct examples examples = lesson->examples;
-    struct slip_options options = bottleneck_options(lesson->trainer, lesson->seed);
+    struct slip_options options = bottleneck_options(lesson->trainer, 0, lesson->seed);
     options.alpha = 2 * M_LN2 * level * lesson->loss_a_distance;
     options.descent.learning_rate = GENTLE_RATE;
     if (!options.descent.epochs) {

@@ -4,13 +4,14 @@
 #include "base/parallel.h"
 #include "train/loss.h"
 #include "train/ridge.h"
+#include "train/spread.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define UNJUDGED_PENALTY 1e-4
-#define WORTHWHILE_GAIN 5e-4
+#define PLAIN_DEVIATIONS 1.5
 
 double held_out_loss(const struct examples *examples, const float *outputs, size_t width)
 {
@@ -212,25 +213,43 @@ struct network *ensemble_merge(const struct ensemble *ensemble, double blend)
     return merged;
 }
 
-double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples, double *loss)
+/* Whether the gain over the held-out rows is more than chance would give. */
+static bool plainly_better(const struct examples *examples, const float *outputs, const float *others,
+                           size_t width)
+{
+    struct spread gains = {0};
+    for (size_t i = 0; i < examples->held_out_count; i++) {
+        struct examples row = *examples;
+        row.held_out += i;
+        row.held_out_count = 1;
+        spread_add(&gains, held_out_loss(&row, others + i * width, width) -
+                               held_out_loss(&row, outputs + i * width, width));
+    }
+    return spread_mean(&gains) * sqrt((double)gains.count) > PLAIN_DEVIATIONS * spread_deviation(&gains);
+}
+
+static void mix(float *out, const float *from, const float *to, size_t count, double share)
+{
+    for (size_t i = 0; i < count; i++)
+        out[i] = from[i] + (float)share * (to[i] - from[i]);
+}
+
+double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples)
 {
     const size_t width = ensemble->line->shape.outputs, count = examples->held_out_count * width;
     struct network *whole = ensemble_merge(ensemble, 1);
     float *line = predict_held_out(ensemble->line, examples), *full = predict_held_out(whole, examples);
     float *blended = allocate(count, sizeof *blended);
-    *loss = held_out_loss(examples, line, width);
-    const double plain_loss = *loss;
-    double best = 0;
+    double best = 0, least = INFINITY;
     for (int tenths = 2; tenths <= 15; tenths++) {
-        const float blend = (float)tenths / 10;
-        for (size_t i = 0; i < count; i++)
-            blended[i] = line[i] + blend * (full[i] - line[i]);
-        const double tried = held_out_loss(examples, blended, width);
-        if (tried < MIN(*loss, (1 - WORTHWHILE_GAIN) * plain_loss)) {
-            *loss = tried;
-            best = blend;
-        }
+        mix(blended, line, full, count, tenths / 10.0);
+        const double loss = held_out_loss(examples, blended, width);
+        best = loss < least ? tenths / 10.0 : best;
+        least = MIN(least, loss);
     }
+    mix(blended, line, full, count, best);
+    if (!examples->class_count && !plainly_better(examples, blended, line, width))
+        best = 0;
     free(blended);
     free(full);
     free(line);

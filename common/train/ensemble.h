@@ -31,9 +31,9 @@ void ensemble_free(struct ensemble *ensemble);
 /* The line plus `blend` times the members' mean. A blend of 0 gives a network with no hidden layer. */
 struct network *ensemble_merge(const struct ensemble *ensemble, double blend);
 
-/* The blend that does best on the held-out rows, and its loss; 0 unless the members plainly help. For classes
+/* The blend that does best on the held-out rows; 0 unless the members plainly help. For classes
  * this calibrates the probabilities. */
-double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples, double *loss);
+double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples);
 
 /* The mean loss of a network's outputs (held_out_count × width) for the held-out rows. */
 double held_out_loss(const struct examples *examples, const float *outputs, size_t width);

@@ -22,8 +22,7 @@ static struct recipe choose_recipe(const struct dataset *data, bool quick)
 static struct network *merge_at_best(const struct ensemble *ensemble, const struct examples *examples,
                                      double *blend)
 {
-    double loss = 0;
-    *blend = examples->held_out_count ? ensemble_choose_blend(ensemble, examples, &loss) : 1;
+    *blend = examples->held_out_count ? ensemble_choose_blend(ensemble, examples) : 1;
     return ensemble_merge(ensemble, *blend);
 }
 
