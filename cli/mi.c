@@ -41,8 +41,8 @@ static const struct usage usage = {
     "Text columns are classes, and so are numbers with few different values. Rows that lack a value are left "
     "out. The standard error covers chance, not bias: a warning says when the sample is too small for the "
     "estimate.",
-    "slipcast mi examples/jfk-2013.csv --x temp,humid --y visib\n"
-    "slipcast mi examples/jfk-2013.csv --x temp --y dewp --method variational --json",
+    "slipcast mi examples/jfk-2013.csv --x temp,humidity --y visibility\n"
+    "slipcast mi examples/jfk-2013.csv --x temp --y dewpoint --method variational --json",
     specs,
     .min_operands = 1,
     .max_operands = OPERANDS_UNLIMITED,

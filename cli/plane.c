@@ -90,7 +90,7 @@ static const struct usage usage = {
     "Train a model and follow its layers through the information plane.\n\n"
     "For each layer T it measures I(X;T), what T keeps of the input, and I(T;Y), what it says about the "
     "target, as training goes on, with the learning curves and the gradients' mean and deviation.",
-    "slipcast plane examples/jfk-2013.csv --target 'visib<10' --horizon none --report plane.html\n"
+    "slipcast plane examples/jfk-2013.csv --target 'visibility<10' --horizon none --report plane.html\n"
     "slipcast plane examples/jfk-2013.csv --target temp --horizon 6h --model slip --epochs 50",
     specs,
     .min_operands = 1,

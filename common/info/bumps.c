@@ -46,10 +46,7 @@ VECTORISED static float sum_run(const struct bumps *bumps, size_t first, size_t 
         terms[j] = elementary_exp2(MIN(terms[j], GREATEST_EXPONENT) * LOG2_E);
     for (size_t j = count; j < padded; j++)
         terms[j] = 0;
-    floats sums = {0};
-    for (size_t j = 0; j < padded; j += LANES)
-        sums += *(const floats *)(terms + j);
-    return sum_of_lanes(sums);
+    return sum_of_vectors(terms, padded);
 }
 
 double bumps_sum(const struct bumps *bumps, size_t first, size_t end, const double *at, double width)
