@@ -1,5 +1,6 @@
 #include "report/pages.h"
 
+#include "base/file.h"
 #include "base/memory.h"
 #include "report/advice.h"
 #include "report/sections.h"
@@ -8,6 +9,7 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { MOST_SERIES = 12 };
 
@@ -208,4 +210,16 @@ bool write_sweep_page(const struct sweep *sweep, const char *data_name, const ch
     chart_training_against_test(&page, sweep);
     page_grid_end(&page);
     return page_save(&page, path, err);
+}
+
+bool report_check_output(const char *path, const struct text_list *inputs, struct error *err)
+{
+    if (!path)
+        return true;
+    if (strcmp(path, "-") == 0)
+        return FAIL_USAGE(err, "standard output holds the figures; name a file in place of -");
+    for (size_t i = 0; i < inputs->count; i++)
+        if (file_same(path, inputs->items[i]))
+            return FAIL_USAGE(err, "%s is an input, and would be overwritten; choose another name", path);
+    return file_check_writable(path, err);
 }

@@ -80,3 +80,18 @@ void append_row(struct buffer *out, const char *label, size_t label_width, const
         buffer_printf(out, " %*s", (int)cell_width, cells[i].text);
     buffer_append_text(out, "\n");
 }
+
+void append_paragraph(struct buffer *out, const char *text)
+{
+    const size_t width = 100;
+    size_t line = out->size, space = 0;
+    text_append_printable(out, text);
+    for (size_t at = line; at < out->size; at++) {
+        space = out->bytes[at] == ' ' ? at : space;
+        if (at - line >= width && space > line) {
+            out->bytes[space] = '\n';
+            line = space + 1;
+        }
+    }
+    buffer_append_text(out, "\n");
+}

@@ -25,3 +25,6 @@ struct short_text format_excess(double value, double reference);
 /* Appends one row of a plain-text table: the label set left in its width, then the cells set right. */
 void append_row(struct buffer *out, const char *label, size_t label_width, const struct short_text *cells,
                 size_t count, size_t cell_width);
+
+/* Appends the text for a terminal, in lines that fit one. */
+void append_paragraph(struct buffer *out, const char *text);
