@@ -50,7 +50,8 @@ struct short_text shade_colour(double position)
     struct short_text out = {"#8a919e"};
     if (isnan(position))
         return out;
-    const double along = CLAMP(position, 0, 0.9999) * (COUNT_OF(stops) - 1);
+    const size_t last_stop = COUNT_OF(stops) - 1;
+    const double along = CLAMP(position, 0, 0.9999) * (double)last_stop;
     const size_t stop = (size_t)along;
     for (size_t i = 0; i < 3; i++) {
         const double level = stops[stop][i] + (along - (double)stop) * (stops[stop + 1][i] - stops[stop][i]);
