@@ -54,7 +54,17 @@ static bool split_row(struct finder *finder, struct cell line)
            header_fit(header, line, &finder->cells) == FIT_EXACT;
 }
 
-/* Steps *line, from 0, to the sample's next row that holds a value. */
+static bool has_names_out_of_place(const struct header *header, const struct cells *cells)
+{
+    size_t moved = 0;
+    for (size_t i = 0; i < cells->count; i++) {
+        size_t place = words_find(&header->names, cells->items[i]);
+        moved += place != NOWHERE && place != i;
+    }
+    return 2 * moved > cells->count;
+}
+
+/* Steps *line, from 0, to the sample's next row that holds a value, as far as the header holds. */
 static bool next_row(struct finder *finder, size_t *line)
 {
     for (*line = MAX(*line, finder->layout->header_line) + 1; *line <= finder->sample.count; ++*line) {
@@ -63,6 +73,8 @@ static bool next_row(struct finder *finder, size_t *line)
         for (size_t i = 0; i < finder->cells.count; i++)
             if (cell_is_number(finder->cells.items[i]) || cell_is_stamp(finder->cells.items[i]))
                 return true;
+        if (has_names_out_of_place(&finder->layout->header, &finder->cells))
+            break;
     }
     return false;
 }

@@ -248,15 +248,23 @@ static enum parser_result read_json(struct parser *parser, struct cell line, int
     return is_blank(&parser->cells) ? PARSER_NOTHING : read_row(parser, time_s, reading, err);
 }
 
-/* How many of the names that the model knows are in the header. */
+static bool names_a_time(const struct parser *parser, const struct header *header)
+{
+    enum { LONGEST_TIME_NAME = 16 };
+    size_t column = time_layout_likely_column(header, (struct time_hints){.schema = parser->schema});
+    return parser->schema->timed && column != NOWHERE &&
+           name_stem(header->names.items[column]).size <= LONGEST_TIME_NAME;
+}
+
+/* How many of the columns that the model needs, the time included, the header names. */
 static size_t count_known(const struct parser *parser, const struct header *header)
 {
     struct binding binding = {0};
     binding_match(&binding, parser->schema, header, parser->options);
-    size_t known = binding.matched;
+    size_t known = names_a_time(parser, header);
+    for (size_t i = 0; i < parser->schema->column_count; i++)
+        known += binding.cells[i] != NOWHERE && parser->schema->columns[i].reason != IGNORED_TIME;
     binding_free(&binding);
-    for (size_t i = 0; i < parser->schema->time_column_count; i++)
-        known += header_find(header, parser->schema->time_columns[i]) != NOWHERE;
     return known;
 }
 
@@ -287,16 +295,25 @@ static size_t read_as_header(struct parser *parser, struct cell line, struct hea
     return most;
 }
 
+/* A row of units, a remark or a logger's warning may happen to have a column's name in it. */
+static bool may_replace_header(const struct parser *parser, const struct header *header, size_t known)
+{
+    const struct header *current = &parser->header;
+    if (known == 0 || !(current->separator || current->is_json) || parser->header_is_old)
+        return known > 0;
+    size_t current_known = count_known(parser, current);
+    if (parser->rows_under_header == 0 || (header->separator == ' ' && current->separator != ' '))
+        return known >= current_known;
+    if (names_a_time(parser, header))
+        return known > 1 || header->names.count == current->names.count;
+    return 2 * known > current_known;
+}
+
 static bool take_header(struct parser *parser, struct cell line)
 {
-    bool has_header = parser->header.separator && !parser->header_is_old;
     struct header header = {0};
     size_t known = read_as_header(parser, line, &header);
-    /* A row of units or a remark may happen to have one column's name in it. */
-    size_t current = has_header ? count_known(parser, &parser->header) : 0;
-    bool is_remark = line.text[0] == '#' || header.separator == ' ' || header.names.count == 1;
-    size_t needed = parser->rows_under_header == 0 ? current : is_remark ? (current + 1) / 2 + 1 : 1;
-    if (known == 0 || known < MIN(needed, current)) {
+    if (!may_replace_header(parser, &header, known)) {
         header_free(&header);
         return false;
     }

@@ -34,8 +34,10 @@ void skipped_describe(const struct skipped *skipped, struct buffer *out)
     if (skipped->repeats > 0)
         append_count(out, start, "merged", skipped->repeats, "repeated time");
     if (skipped->conflicts > 0)
-        buffer_printf(out, ", keeping the first values of %zu that disagreed (local times need --timezone)",
-                      skipped->conflicts);
+        buffer_printf(
+            out,
+            ", keeping the first values of %zu that disagreed (if the clocks went back, give --timezone)",
+            skipped->conflicts);
     if (skipped->filtered > 0) {
         append_count(out, start, "left out", skipped->filtered, "row");
         buffer_append_text(out, " by --where");

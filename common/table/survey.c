@@ -87,7 +87,10 @@ static enum column_kind spelt_kind(const struct column *column, const struct tal
     /* A few single letters, such as N and E, may as well be flags. */
     if (of_compass && (name_suggests_direction(column->name) || name_has_word(column->name, "wind") ||
                        tally->labels.count >= 4 || column->kind == COLUMN_ANGLE))
-        return tally->words > numbers ? COLUMN_ANGLE : COLUMN_NUMBER;
+        return tally->words > numbers ||
+                       (name_suggests_direction(column->name) && !strstr(column->unit, "10"))
+                   ? COLUMN_ANGLE
+                   : COLUMN_NUMBER;
     return tally->words > numbers ? COLUMN_TEXT : COLUMN_NUMBER;
 }
 

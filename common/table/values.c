@@ -147,6 +147,10 @@ static double read_word(struct values *values, size_t index, struct cell cell)
 {
     const struct column *column = &values->schema->columns[index];
     struct tally *tally = &values->tallies[index];
+    /* A trace is too little to measure, which is not the same as unknown. */
+    if (!has_labels(column) && cell_among(cell, "t trace") &&
+        name_has_word(column->name, "rain rainfall precip precipitation prcp snow snowfall"))
+        return 0;
     double degrees;
     bool is_compass = compass_read(cell, &degrees);
     tally->words++;
