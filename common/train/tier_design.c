@@ -22,7 +22,7 @@ struct lloyd lloyd_start(const struct tier_brief *brief, size_t codewords)
     const struct water_filling *guess = brief->guess;
     const size_t d = brief->space->dimensions, phases = brief->space->tables->phases;
     /* On the water-filling curve a bit buys 2 ln 2 times the level. */
-    struct lloyd lloyd = {brief, tier_create(brief->space, codewords), code_trace_create(brief->sample->rows, d), 2 * M_LN2 * guess->level};
+    struct lloyd lloyd = {brief, tier_create(brief->space, codewords), code_trace_create(brief->sample->rows, d), 2 * M_LN2 * guess->level, code_sample_points(brief->sample, brief->space)};
     tier_set_price(lloyd.tier, lloyd.price);
     double *moves = allocate(phases * d * d, sizeof *moves);
     for (size_t i = 0; i < phases * d; i++)
@@ -75,5 +75,6 @@ void lloyd_search(struct lloyd *lloyd, double price_gain)
 Slipcast__Tier *lloyd_finish(struct lloyd *lloyd)
 {
     code_trace_free(&lloyd->trace);
+    free(lloyd->points);
     return lloyd->tier;
 }

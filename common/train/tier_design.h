@@ -31,6 +31,7 @@ struct lloyd {
     Slipcast__Tier *tier;
     struct code_trace trace;
     double price;
+    float *points; /* the sample's */
 };
 
 struct lloyd lloyd_start(const struct tier_brief *brief, size_t codewords);
