@@ -33,6 +33,7 @@ SENDER = BUILD / "sender/slipcast-sender"
 RECEIVER = BUILD / "receiver/slipcast-receiver"
 PATIENCE_S = 120
 TRAINING_ROWS = 1500
+SKIPPED = 77  # the exit status that Meson reports as a skipped test
 
 
 def run(*command, status=0, **options):
@@ -87,7 +88,7 @@ def small_model(seed=1):
         if not path.exists():
             slipcast(
                 "train", "-", "-o", path, "--target", "temp", "--horizon", "1h..6h", "--seed", seed,
-                "--epochs", 3, "--encoder", 16, "--decoder", 16, "--latent", 3, "--bits", 2,
+                "--epochs", 3, "--encoder", 16, "--decoder", 16, "--latent", 3, "--bits", 2, "--quick",
                 input=readings(0, TRAINING_ROWS),
             )
     return path
