@@ -72,7 +72,7 @@ const char chart_style[] =
     ".whisker{stroke:var(--ink);stroke-width:1.5}"
     ".rule line{stroke:currentColor;stroke-dasharray:4 4}"
     ".rule text,.category,.value{paint-order:stroke;stroke:var(--card);stroke-width:3;stroke-linejoin:round}"
-    ".colour-bar{display:flex;gap:12px;max-width:380px;margin:10px auto 12px;padding-right:12px;"
+    ".colour-bar{display:flex;gap:12px;max-width:380px;margin:10px auto 22px;padding-right:12px;"
     "color:var(--soft);font-size:12.5px;line-height:1;white-space:nowrap}"
     ".colour-bar svg{margin-top:2px}"
     ".no-data{padding:60px 0;color:var(--soft);text-align:center}"
