@@ -35,11 +35,17 @@ char *archive_path(const char *state_folder)
     return path_join(state_folder, "receiver.db");
 }
 
+struct database *archive_open_file(const char *path, enum database_mode mode, enum database_fault *fault,
+                                   struct error *err)
+{
+    return database_open(path, &schema, mode, fault, err);
+}
+
 struct database *archive_open(const char *state_folder, enum database_mode mode, enum database_fault *fault,
                               struct error *err)
 {
     char *path = archive_path(state_folder);
-    struct database *db = database_open(path, &schema, mode, fault, err);
+    struct database *db = archive_open_file(path, mode, fault, err);
     free(path);
     return db;
 }

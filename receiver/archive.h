@@ -16,6 +16,10 @@ char *archive_path(const char *state_folder);
 struct database *archive_open(const char *state_folder, enum database_mode mode, enum database_fault *fault,
                               struct error *err);
 
+/* The same for a backup. */
+struct database *archive_open_file(const char *path, enum database_mode mode, enum database_fault *fault,
+                                   struct error *err);
+
 /* All of it or nothing. */
 bool archive_write(struct database *db, const struct batch *batch, struct error *err);
 

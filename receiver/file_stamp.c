@@ -1,6 +1,7 @@
 #include "receiver/file_stamp.h"
 
 #include <sys/stat.h>
+#include <time.h>
 
 struct file_stamp file_stamp_of(const char *path)
 {
@@ -19,4 +20,11 @@ bool file_stamp_same(const struct file_stamp *stamp, const struct file_stamp *ot
 {
     return stamp->inode == other->inode && stamp->size == other->size &&
            stamp->changed_ns == other->changed_ns;
+}
+
+int64_t file_stamp_clock_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
 }

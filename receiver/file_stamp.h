@@ -13,3 +13,6 @@ struct file_stamp {
 
 struct file_stamp file_stamp_of(const char *path);
 bool file_stamp_same(const struct file_stamp *stamp, const struct file_stamp *other);
+
+/* The present, to compare with `changed_ns`. */
+int64_t file_stamp_clock_ns(void);

@@ -31,7 +31,7 @@ struct http_request;
 /* Must answer with exactly one of http_reply(), http_fail() and http_reply_stream(). */
 typedef void http_handler(void *context, struct http_request *request);
 
-/* Takes over the listening socket, also when it fails. The guard must outlive the server. */
+/* Takes over the listening socket. The guard must outlive the server. */
 struct http_server *http_server_start(uv_loop_t *loop, int listener, const struct guard *guard,
                                       unsigned max_connections, struct error *err);
 
@@ -63,11 +63,10 @@ void http_reply(struct http_request *request, unsigned status, const char *conte
 void http_fail(struct http_request *request, unsigned status, const char *format, ...) PRINTF_LIKE(3);
 
 /* A body that is made only as fast as the client takes it. */
-struct http_stream;
 
 enum http_flow {
     HTTP_MORE,   /* call again, also if nothing was added */
-    HTTP_WAIT,   /* nothing was added; call again after http_stream_wake() */
+    HTTP_WAIT,   /* nothing was added; call again after http_server_wake() */
     HTTP_END,    /* the body is complete with what was added */
     HTTP_BROKEN, /* cut the connection, so that the client cannot take the body for complete */
 };
@@ -75,10 +74,11 @@ enum http_flow {
 struct http_source {
     enum http_flow (*produce)(void *context,
                               struct buffer *out); /* should take about a millisecond at most */
-    void (*release)(void *context);                /* called once; the stream is gone */
+    void (*release)(void *context);                /* called once, however the response ends */
     void *context;
 };
 
-struct http_stream *http_reply_stream(struct http_request *request, const char *content_type,
-                                      struct http_source source);
-void http_stream_wake(struct http_stream *stream);
+void http_reply_stream(struct http_request *request, const char *content_type, struct http_source source);
+
+/* Asks every waiting stream again. */
+void http_server_wake(struct http_server *server);

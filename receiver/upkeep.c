@@ -1,0 +1,81 @@
+#include "receiver/upkeep.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "receiver/archive.h"
+#include "store/folder.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool check_store_exists(const char *state_folder, struct error *err)
+{
+    char *path = archive_path(state_folder);
+    const bool exists = file_exists(path);
+    free(path);
+    return exists || FAIL(err, "%s holds no receiver's store: check --state", state_folder);
+}
+
+bool upkeep_backup(const char *state_folder, const char *path, struct error *err)
+{
+    if (!strcmp(path, "-"))
+        return FAIL_USAGE(err, "a backup cannot go to standard output: name a file");
+    struct database *db =
+        check_store_exists(state_folder, err) ? archive_open(state_folder, DATABASE_READ, NULL, err) : NULL;
+    const bool ok = db && database_backup(db, path, err);
+    database_close(db);
+    return ok;
+}
+
+/* The log goes first: left behind, it would be replayed into the restored file. */
+static bool swap_in(const char *store, const char *incoming, struct error *err)
+{
+    static const char *const suffixes[] = {"-shm", "-wal", ""};
+    bool ok = true;
+    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
+        char *from = text_printf("%s%s", store, suffixes[i]),
+             *to = text_printf("%s.replaced%s", store, suffixes[i]);
+        unlink(to);
+        ok = !rename(from, to) || errno == ENOENT;
+        free(from);
+        free(to);
+    }
+    return (ok && !rename(incoming, store)) || FAIL(err, "cannot replace %s: %s", store, strerror(errno));
+}
+
+bool upkeep_restore(const char *state_folder, const char *path, struct error *err)
+{
+    struct folder_lock *lock = folder_lock(state_folder, err);
+    if (!lock)
+        return false;
+    char *store = archive_path(state_folder), *incoming = text_printf("%s.incoming", store);
+    struct database *backup = archive_open_file(path, DATABASE_READ, NULL, err);
+    bool ok = backup && database_backup(backup, incoming, err);
+    database_close(backup);
+    struct database *copy = ok ? archive_open_file(incoming, DATABASE_VERIFY, NULL, err) : NULL;
+    if (ok && !copy)
+        ok = FAIL_WITHIN(err, "%s is damaged, and the store is left as it was", path);
+    database_close(copy);
+    ok = ok && swap_in(store, incoming, err);
+    unlink(incoming);
+    free(incoming);
+    free(store);
+    folder_unlock(lock);
+    return ok;
+}
+
+bool upkeep_forget(const char *state_folder, const char *station, struct error *err)
+{
+    struct folder_lock *lock = check_store_exists(state_folder, err) ? folder_lock(state_folder, err) : NULL;
+    if (!lock)
+        return false;
+    struct database *db = archive_open(state_folder, DATABASE_WRITE, NULL, err);
+    const bool ok = db && archive_forget(db, station, err);
+    database_close(db);
+    folder_unlock(lock);
+    return ok;
+}
