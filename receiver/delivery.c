@@ -137,8 +137,7 @@ static void adopt_state(struct station *station, struct decoding next, bool has_
     station->newest = next;
 }
 
-/* A join may skip blocks whose readings are all here already, and a new epoch does not say what it skipped.
- * So where there are times, they decide. */
+/* A new epoch does not say what it skipped, so there the times decide. */
 static void note_gap(const struct delivery *delivery, const struct model *model,
                      const struct arrival *arrival)
 {
@@ -150,9 +149,11 @@ static void note_gap(const struct delivery *delivery, const struct model *model,
     const bool comparable = before->has_time && before->origin == arrival->position.origin;
     const bool late =
         comparable && 2 * (arrival->first_s - before->last_time_s) > 3 * MAX(model->cadence_s, 1);
-    if (!late && !step->lost_blocks)
+    /* A receiver that has nothing lacks all the blocks before the one that it is offered. */
+    const uint64_t lost_blocks = before->epoch ? step->lost_blocks : step->sequence;
+    if (!late && !lost_blocks)
         return;
-    const struct gap gap = {before->has_time, before->last_time_s, arrival->first_s, step->lost_blocks,
+    const struct gap gap = {before->has_time, before->last_time_s, arrival->first_s, lost_blocks,
                             delivery->now_s};
     batch_add(delivery->batch, (struct batch_item){BATCH_GAP, station->id, .gap = gap});
     station->gaps++;
