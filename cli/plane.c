@@ -25,7 +25,7 @@ static const struct option_spec model_specs[] = {
     {"hidden", OPTION_CALLBACK, PLANE(hidden), "N,N...", "a network's hidden layers (default: 10,7,5)",
      .parse = widths_parse},
     {"activation", OPTION_CHOICE, PLANE(activation), "relu|silu|tanh|sigmoid",
-     .help = "of the hidden units (default: tanh)"},
+     .help = "of the hidden units (default: tanh; for SLIP as in train)"},
     {"encoder", OPTION_CALLBACK, PLANE(hidden), "N,N...", "SLIP's encoder's hidden layers (default: 32)",
      .parse = widths_parse},
     {"latent", OPTION_SIZE, PLANE(latent), "N", "the size of SLIP's message (default: 4)", .min = 1,
@@ -50,7 +50,8 @@ static const struct option_spec training_specs[] = {
     {"weight-decay", OPTION_REAL, PLANE(weight_decay), "W", "(default: 0; for an SVM 0.001)", .max = 1e3},
     {"batch-threshold", OPTION_REAL, PLANE(batch_threshold), "RATIO",
      "the threshold of --dynamic-batch, which it implies (default: 5)", .min = 1e-3, .max = 1e6},
-    {"runs", OPTION_SIZE, PLANE(runs), "N", "average this many runs from different starts (default: 1)",
+    {"runs", OPTION_SIZE, PLANE(runs), "N",
+     "average this many runs, each with its own start and, without times, its own hold-out (default: 1)",
      .min = 1, .max = 1000},
     {"seed", OPTION_INTEGER, PLANE(seed), "N", .help = "of the hold-out and the first run (default: 1)"},
     {0},
@@ -125,6 +126,7 @@ static void settle(const struct options *options, struct settings *settings)
 {
     struct plane_options *plane = &settings->plane;
     const bool slip = plane->learner == PLANE_SLIP;
+    plane->shaped_as_in_train = slip && !options_given(options, "activation");
     if (slip && !options_given(options, "encoder"))
         plane->hidden = (struct widths){.hidden = {32}, .count = 1};
     if (!slip && plane->learner != PLANE_NETWORK && !options_given(options, "optimiser"))

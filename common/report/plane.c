@@ -3,9 +3,11 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "report/plane_probe.h"
+#include "train/bottleneck.h"
 
 #include <math.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +17,6 @@ enum { FEWEST_SAMPLE_ROWS = 10 };
 
 struct tracing {
     struct plane *plane;
-    struct probe probe;
     struct network_shape encoder, decoder;
     size_t *epochs;       /* of the snapshots */
     double *figures;      /* runs × snapshots × PLANE_FIGURES */
@@ -24,18 +25,22 @@ struct tracing {
     size_t snapshots_taken;
 };
 
-struct watch {
+struct watcher {
     struct tracing *tracing;
     struct plane_run *run;
+    struct probe probe;
     double *figures;
     size_t taken, batch;
 };
 
-static struct network_shape shape_of(size_t inputs, const struct widths *widths, size_t outputs,
-                                     enum activation activation)
+static struct network_shape shape_of(const struct plane *plane, const struct widths *widths, size_t inputs,
+                                     size_t outputs)
 {
-    struct network_shape shape = {inputs, outputs, .hidden_count = widths->count, .activation = activation};
-    memcpy(shape.hidden, widths->hidden, sizeof shape.hidden);
+    struct network_shape shape = bottleneck_shape(plane->data, widths, inputs, outputs);
+    if (!plane->options.shaped_as_in_train) {
+        shape.activation = plane->options.activation;
+        shape.skip = false;
+    }
     return shape;
 }
 
@@ -46,10 +51,10 @@ static bool choose_shapes(struct tracing *tracing, struct error *err)
     const bool slip = options->learner == PLANE_SLIP, linear = !slip && options->learner != PLANE_NETWORK;
     if (linear && !data->model->class_count)
         return FAIL_USAGE(err, "this model predicts classes: add --classify, or use --model network");
-    tracing->encoder = shape_of(data->feature_count, linear ? &(struct widths){0} : &options->hidden,
-                                slip ? options->latent : data->model->output_count, options->activation);
-    tracing->decoder = shape_of(options->latent + model_clock_size(data->model), &options->decoder,
-                                data->model->output_count, options->activation);
+    tracing->encoder = shape_of(tracing->plane, linear ? &(struct widths){0} : &options->hidden,
+                                data->feature_count, slip ? options->latent : data->model->output_count);
+    tracing->decoder = shape_of(tracing->plane, &options->decoder,
+                                options->latent + model_clock_size(data->model), data->model->output_count);
     return network_shape_check(&tracing->encoder, err) &&
            (!slip || network_shape_check(&tracing->decoder, err));
 }
@@ -78,14 +83,14 @@ static void report_progress(struct tracing *tracing)
 
 static void observe(void *context, const struct epoch *epoch)
 {
-    struct watch *watch = context;
-    struct tracing *tracing = watch->tracing;
-    if (epoch->batch < watch->batch)
-        watch->run->batch_divided_after = epoch->number - 1;
-    watch->batch = epoch->batch;
-    if (epoch->number != tracing->epochs[watch->taken])
+    struct watcher *watcher = context;
+    struct tracing *tracing = watcher->tracing;
+    if (epoch->batch < watcher->batch)
+        watcher->run->batch_divided_after = epoch->number - 1;
+    watcher->batch = epoch->batch;
+    if (epoch->number != tracing->epochs[watcher->taken])
         return;
-    double *figures = watch->figures + watch->taken++ * PLANE_FIGURES;
+    double *figures = watcher->figures + watcher->taken++ * PLANE_FIGURES;
     figures[PLANE_EPOCH] = (double)epoch->number;
     figures[PLANE_BATCH] = (double)epoch->batch;
     figures[PLANE_GRADIENT_RATIO] = epoch->gradient_ratio;
@@ -94,66 +99,80 @@ static void observe(void *context, const struct epoch *epoch)
            epoch->layer_count * sizeof(double));
     const struct slip slip = {(struct network *)epoch->network, (struct network *)epoch->decoder,
                               epoch->noise};
-    probe_measure(&tracing->probe, &slip, watch->run->seed, figures);
+    probe_measure(&watcher->probe, &slip, watcher->run->seed, figures);
     report_progress(tracing);
 }
 
-static struct slip_options training_options(const struct tracing *tracing, struct watch *watch)
+static struct slip_options training_options(struct watcher *watcher)
 {
-    const struct plane_options *options = &tracing->plane->options;
-    const struct dataset *data = tracing->plane->data;
-    const bool kernel = options->penalty == PENALTY_DEFAULT ? data->model->class_count && !data->previous
-                                                            : options->penalty == PENALTY_KERNEL;
-    return (struct slip_options){
-        .descent = {.epochs = options->epochs,
-                    .batch = options->batch,
-                    .learning_rate = options->learning_rate,
-                    .constant_rate = true,
-                    .plain_steps = options->optimiser == PLANE_SGD,
-                    .weight_decay = options->weight_decay,
-                    .loss = tracing->probe.loss,
-                    .seed = watch->run->seed,
-                    .batch_threshold = options->batch_threshold,
-                    .watch_gradients = true,
-                    .observe = observe,
-                    .context = watch},
-        .bound = kernel ? SLIP_KERNEL : SLIP_VARIATIONAL,
-        .alpha = options->alpha,
-        .side = data->clock,
-        .previous = data->previous,
+    const struct plane *plane = watcher->tracing->plane;
+    const struct plane_options *options = &plane->options;
+    struct slip_options training = bottleneck_penalty(plane->data, options->penalty, options->alpha);
+    training.descent = (struct descent_options){
+        .epochs = options->epochs,
+        .batch = options->batch,
+        .learning_rate = options->learning_rate,
+        .constant_rate = true,
+        .plain_steps = options->optimiser == PLANE_SGD,
+        .weight_decay = options->weight_decay,
+        .loss = watcher->probe.loss,
+        .seed = watcher->run->seed,
+        .batch_threshold = options->batch_threshold,
+        .watch_gradients = true,
+        .observe = observe,
+        .context = watcher,
     };
+    return training;
+}
+
+/* After the layers that they lead to, of which this network's come from `first` on. */
+static void name_weights(struct plane *plane, const struct network *network, size_t first)
+{
+    for (size_t i = 0; i < network->layer_count; i++) {
+        const struct plane_layer end = plane->layers[first + MIN(i, network->shape.hidden_count)];
+        snprintf(plane->weights_names[plane->weights_count++], sizeof *plane->weights_names, "%s %s",
+                 network->layers + i == network->skip ? "straight to" : "into", end.name);
+    }
+}
+
+static void describe_first_run(struct plane *plane, const struct probe *probe, const struct slip *slip)
+{
+    plane->layer_count = probe_list_layers(probe, slip, plane->layers);
+    name_weights(plane, slip->encoder, 0);
+    if (slip->decoder)
+        name_weights(plane, slip->decoder, slip->encoder->shape.hidden_count + 1);
+    plane->curve = probe_curve(probe, slip);
+    plane->surface = probe_surface(probe, slip);
 }
 
 static void trace_run(void *context, size_t index)
 {
     struct tracing *tracing = context;
     struct plane *plane = tracing->plane;
-    struct watch watch = {tracing, &plane->runs[index],
-                          tracing->figures + index * plane->snapshot_count * PLANE_FIGURES, 0, 0};
-    watch.run->seed = (uint64_t)plane->options.seed + index;
-    struct random rng = {watch.run->seed};
+    struct watcher watcher = {tracing, &plane->runs[index],
+                              .figures = tracing->figures + index * plane->snapshot_count * PLANE_FIGURES};
+    watcher.run->seed = (uint64_t)plane->options.seed + index;
+    watcher.probe = probe_create(plane->data, &plane->options, watcher.run->seed);
+    struct random rng = {watcher.run->seed};
     struct slip slip = {network_create(&tracing->encoder), NULL, FIRST_NOISE};
     network_randomise(slip.encoder, &rng);
     if (plane->options.learner == PLANE_SLIP) {
         slip.decoder = network_create(&tracing->decoder);
         network_randomise(slip.decoder, &rng);
     }
-    struct slip_options options = training_options(tracing, &watch);
+    struct slip_options options = training_options(&watcher);
     /* The probe measures the held-out rows, and only at snapshots. */
-    struct examples examples = tracing->probe.examples;
+    struct examples examples = watcher.probe.examples;
     examples.held_out_count = 0;
     if (slip.decoder)
         slip_fit(&slip, &examples, &options);
     else
         descent_fit(slip.encoder, &examples, &options.descent);
-    memcpy(watch.run->last, watch.figures + (plane->snapshot_count - 1) * PLANE_FIGURES,
-           sizeof watch.run->last);
-    if (index == 0) {
-        plane->layer_count = probe_list_layers(&tracing->probe, &slip, plane->layers);
-        plane->weights_count = slip.encoder->layer_count + (slip.decoder ? slip.decoder->layer_count : 0);
-        plane->curve = probe_curve(&tracing->probe, &slip);
-        plane->surface = probe_surface(&tracing->probe, &slip);
-    }
+    memcpy(watcher.run->last, watcher.figures + (plane->snapshot_count - 1) * PLANE_FIGURES,
+           sizeof watcher.run->last);
+    if (index == 0)
+        describe_first_run(plane, &watcher.probe, &slip);
+    probe_free(&watcher.probe);
     network_free(slip.encoder);
     network_free(slip.decoder);
 }
@@ -190,11 +209,13 @@ static bool trace_runs(struct tracing *tracing, struct error *err)
 {
     struct plane *plane = tracing->plane;
     const struct plane_options *options = &plane->options;
-    plane->sample_rows = tracing->probe.sample_count;
+    struct probe probe = probe_create(plane->data, options, 0);
+    plane->sample_rows = probe.sample_count;
+    plane->target_entropy_bits = cells_entropy_bits(probe.classes, probe.sample_count);
+    probe_free(&probe);
     if (plane->sample_rows < FEWEST_SAMPLE_ROWS)
         return FAIL(err, "only %zu rows have a value for the first target; name another first",
                     plane->sample_rows);
-    plane->target_entropy_bits = cells_entropy_bits(tracing->probe.classes, plane->sample_rows);
     /* One more, which no epoch matches, ends the list. */
     tracing->epochs = allocate(options->snapshots + 1, sizeof *tracing->epochs);
     plane->snapshot_count = choose_epochs(options->epochs, options->snapshots, tracing->epochs);
@@ -214,12 +235,8 @@ struct plane *plane_trace(const struct dataset *data, const struct plane_options
     struct plane *plane = allocate(1, sizeof *plane);
     plane->options = *options;
     plane->data = data;
-    struct tracing tracing = {.plane = plane,
-                              .probe = probe_create(data, options),
-                              .lock = PTHREAD_MUTEX_INITIALIZER,
-                              .progress = progress};
+    struct tracing tracing = {.plane = plane, .lock = PTHREAD_MUTEX_INITIALIZER, .progress = progress};
     const bool ok = choose_shapes(&tracing, err) && trace_runs(&tracing, err);
-    probe_free(&tracing.probe);
     free(tracing.epochs);
     free(tracing.figures);
     if (ok)

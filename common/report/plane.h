@@ -23,7 +23,8 @@ struct plane_options {
     enum plane_learner learner;
     struct widths hidden; /* of a network, or of SLIP's encoder */
     enum activation activation;
-    size_t latent; /* SLIP only, as are the next three */
+    bool shaped_as_in_train; /* with its activation and skip paths, in place of `activation` */
+    size_t latent;           /* SLIP only, as are the next three */
     struct widths decoder;
     double alpha;
     enum penalty_choice penalty;
@@ -83,7 +84,8 @@ struct plane {
     const struct dataset *data; /* borrowed */
     size_t snapshot_count, layer_count, weights_count;
     struct plane_layer layers[PLANE_MAX_LAYERS];
-    double *means; /* over the runs that did not diverge: see plane_path() */
+    char weights_names[PLANE_MAX_WEIGHTS][40]; /* "into hidden 2" */
+    double *means;                             /* over the runs that did not diverge: see plane_path() */
     struct plane_run *runs;
     size_t diverged_count;
 

@@ -73,8 +73,9 @@ json_t *plane_to_json(const struct plane *plane)
                                                 path(plane, PLANE_INPUT_BITS + i), "target_bits",
                                                 path(plane, PLANE_TARGET_BITS + i)));
     for (size_t i = 0; i < plane->weights_count; i++)
-        json_array_append_new(gradients, json_pack("{s:o, s:o}", "mean", path(plane, PLANE_GRADIENT_MEAN + i),
-                                                   "deviation", path(plane, PLANE_GRADIENT_DEVIATION + i)));
+        json_array_append_new(gradients, json_pack("{s:s, s:o, s:o}", "name", plane->weights_names[i], "mean",
+                                                   path(plane, PLANE_GRADIENT_MEAN + i), "deviation",
+                                                   path(plane, PLANE_GRADIENT_DEVIATION + i)));
     for (size_t i = 0; i < plane->options.runs; i++)
         json_array_append_new(runs, run_to_json(plane, &plane->runs[i]));
 

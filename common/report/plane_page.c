@@ -5,7 +5,6 @@
 #include "chart/page.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { COLOURS = CHART_GREY - CHART_BLUE, PLANE_HEIGHT = 340 };
@@ -63,7 +62,7 @@ static void draw_plane(struct page *page, const struct plane *plane, const doubl
     char *caption =
         text_printf("No representation lies above I(T;Y) = I(X;T) or above H(Y).%s",
                     plane->curve ? " The dashed curve is the most that any could reach if the trained "
-                                   "model's probabilities were the truth."
+                                   "model's probabilities were the truth. A small sample can seem to pass it."
                                  : "");
     page_chart(page, &(struct chart){"The information plane", caption, .x = {"I(X;T), bits"},
                                      .y = {"I(T;Y), bits"}, .shade = {"epoch", CHART_LOG}, .series = series,
@@ -99,10 +98,8 @@ static void draw_learning(struct page *page, const struct plane *plane, const ch
 static void draw_gradients(struct page *page, const struct plane *plane)
 {
     struct chart_series series[2 * PLANE_MAX_WEIGHTS];
-    char names[PLANE_MAX_WEIGHTS][sizeof plane->layers->name + 8];
     for (size_t i = 0; i < plane->weights_count; i++) {
-        snprintf(names[i], sizeof names[i], "into %s", plane->layers[i].name);
-        series[2 * i] = over_epochs(plane, names[i], PLANE_GRADIENT_MEAN + i, i);
+        series[2 * i] = over_epochs(plane, plane->weights_names[i], PLANE_GRADIENT_MEAN + i, i);
         series[2 * i + 1] = over_epochs(plane, NULL, PLANE_GRADIENT_DEVIATION + i, i);
         series[2 * i + 1].dashed = true;
     }

@@ -31,37 +31,58 @@ static size_t *shuffled_copy(const size_t *rows, size_t count, struct random *rn
     return copy;
 }
 
+static int compare_floats(const void *left, const void *right)
+{
+    const float a = *(const float *)left, b = *(const float *)right;
+    return (a > b) - (a < b);
+}
+
 static struct cells classify_sample(const struct probe *probe)
 {
     const size_t class_count = probe->data->model->class_count, rows = probe->sample_count;
     struct cells classes = {allocate(rows, sizeof(uint32_t)), class_count ? class_count : PLANE_TARGET_BINS};
+    float *sorted = allocate(rows, sizeof *sorted);
+    for (size_t i = 0; i < rows; i++)
+        sorted[i] = *targets_of(probe, probe->sample[i]);
+    qsort(sorted, rows, sizeof *sorted, compare_floats);
     for (size_t i = 0; i < rows; i++) {
         const float *own = targets_of(probe, probe->sample[i]);
-        size_t below = 0;
-        for (size_t j = 0; j < rows && !class_count; j++)
-            below += *targets_of(probe, probe->sample[j]) < *own;
-        classes.of[i] =
-            (uint32_t)(class_count ? likeliest(own, class_count) : below * PLANE_TARGET_BINS / rows);
+        classes.of[i] = (uint32_t)likeliest(own, class_count);
+        for (size_t edge = 1; edge < PLANE_TARGET_BINS && !class_count; edge++)
+            classes.of[i] += *own > sorted[rows * edge / PLANE_TARGET_BINS];
     }
+    free(sorted);
     return classes;
 }
 
-struct probe probe_create(const struct dataset *data, const struct plane_options *options)
+static void deal_rows(struct probe *probe, uint64_t seed)
 {
-    struct random rng = {(uint64_t)options->seed};
+    const struct dataset *data = probe->data;
+    struct random rng = {seed};
+    if (data->model->cadence_s) {
+        probe->training = shuffled_copy(data->training, data->training_count, &rng);
+        probe->held_out = shuffled_copy(data->held_out, data->held_out_count, &rng);
+    } else {
+        probe->training = shuffled_copy(data->known, data->known_count, &rng);
+        probe->held_out =
+            duplicate(probe->training + data->training_count, data->held_out_count, sizeof(size_t));
+    }
+    probe->examples = dataset_examples(data);
+    probe->examples.training = probe->training;
+    probe->examples.held_out = probe->held_out;
+}
+
+struct probe probe_create(const struct dataset *data, const struct plane_options *options, uint64_t run_seed)
+{
     struct probe probe = {
         .data = data,
         .options = options,
-        .examples = dataset_examples(data),
         .loss = options->learner == PLANE_SVM          ? LOSS_HINGE
                 : options->learner == PLANE_PERCEPTRON ? LOSS_PERCEPTRON
                                                        : LOSS_LIKELIHOOD,
-        .training_count = MIN(data->training_count, MOST_SCORED_ROWS),
-        .held_out_count = MIN(data->held_out_count, MOST_SCORED_ROWS),
     };
-    probe.training = shuffled_copy(data->training, data->training_count, &rng);
-    probe.held_out = shuffled_copy(data->held_out, data->held_out_count, &rng);
-    probe.sample = shuffled_copy(data->known, data->known_count, &rng);
+    deal_rows(&probe, run_seed);
+    probe.sample = shuffled_copy(data->known, data->known_count, &(struct random){~(uint64_t)options->seed});
     for (size_t i = 0; i < data->known_count && probe.sample_count < options->sample_rows; i++)
         if (!isnan(*targets_of(&probe, probe.sample[i])))
             probe.sample[probe.sample_count++] = probe.sample[i];
@@ -120,6 +141,7 @@ static float *predict(const struct probe *probe, const struct slip *slip, const 
 static void score_rows(const struct probe *probe, const struct slip *slip, const size_t *rows, size_t count,
                        struct random *rng, double *loss, double *accuracy)
 {
+    count = MIN(count, MOST_SCORED_ROWS);
     if (count == 0)
         return;
     const size_t width = probe->data->model->output_count, classes = probe->data->model->class_count;
@@ -264,9 +286,9 @@ void probe_measure(const struct probe *probe, const struct slip *slip, uint64_t 
 {
     struct plane_layer layers[PLANE_MAX_LAYERS];
     struct random rng = {seed};
-    score_rows(probe, slip, probe->training, probe->training_count, &rng, &figures[PLANE_TRAINING_LOSS],
+    score_rows(probe, slip, probe->training, probe->data->training_count, &rng, &figures[PLANE_TRAINING_LOSS],
                &figures[PLANE_TRAINING_ACCURACY]);
-    score_rows(probe, slip, probe->held_out, probe->held_out_count, &rng, &figures[PLANE_HELD_OUT_LOSS],
+    score_rows(probe, slip, probe->held_out, probe->data->held_out_count, &rng, &figures[PLANE_HELD_OUT_LOSS],
                &figures[PLANE_HELD_OUT_ACCURACY]);
     walk_layers(
         &(struct walk){.probe = probe, .rows = probe->sample_count, .layers = layers, .figures = figures},
@@ -307,7 +329,7 @@ struct plane_surface *probe_surface(const struct probe *probe, const struct slip
         probe->data->feature_count != 2)
         return NULL;
     struct plane_surface *surface = allocate(1, sizeof *surface);
-    const size_t count = MIN(probe->training_count, MOST_SURFACE_POINTS), cells = COUNT_OF(surface->x);
+    const size_t count = MIN(probe->data->training_count, MOST_SURFACE_POINTS), cells = COUNT_OF(surface->x);
     for (size_t i = 0; i < 2; i++)
         surface->input_names[i] = model->schema->columns[model->features->channels[i].column].name;
     surface->point_count = count;

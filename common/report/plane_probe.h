@@ -1,4 +1,4 @@
-/* Looks into a model between epochs, for report/plane.h. Any number of threads may share a probe. */
+/* Looks into a model between epochs, for report/plane.h. */
 #pragma once
 
 #include "report/plane.h"
@@ -7,15 +7,16 @@
 struct probe {
     const struct dataset *data;
     const struct plane_options *options;
-    struct examples examples;
+    struct examples examples; /* with this run's own hold-out */
     enum loss loss;
     size_t *sample, sample_count; /* the rows that information is measured on */
     struct cells classes;         /* theirs */
-    size_t *training, training_count, *held_out, held_out_count; /* those that errors are measured on */
+    size_t *training, *held_out;  /* shuffled */
 };
 
-/* Borrows the data and the options. */
-struct probe probe_create(const struct dataset *data, const struct plane_options *options);
+/* Borrows the data and the options. Without times the run's seed deals the hold-out afresh, so that a mean
+ * over runs does not rest on one lucky split. */
+struct probe probe_create(const struct dataset *data, const struct plane_options *options, uint64_t run_seed);
 void probe_free(struct probe *probe);
 
 /* Names the layers that probe_measure() reports on, and returns their number. A lone network has no decoder.
