@@ -3,8 +3,8 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "model/truth.h"
-#include "report/ridge.h"
 #include "report/tally.h"
+#include "train/ridge.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -46,28 +46,6 @@ static void find_lagged_rows(struct contest *contest)
     }
 }
 
-/* Rows with every target known, unless they are too few. */
-static void find_complete_rows(struct contest *contest)
-{
-    const struct dataset *data = contest->trainer->data;
-    size_t outputs = contest->model->output_count;
-    contest->complete = allocate(data->known_count, sizeof(size_t));
-    contest->filled_targets = allocate(data->rows * outputs, sizeof(float));
-    for (size_t i = 0; i < data->known_count; i++) {
-        size_t row = data->known[i], known = 0;
-        for (size_t at = row * outputs; at < (row + 1) * outputs; at++) {
-            known += !isnan(data->targets[at]);
-            contest->filled_targets[at] = isnan(data->targets[at]) ? 0 : data->targets[at];
-        }
-        if (known == outputs)
-            contest->complete[contest->complete_count++] = row;
-    }
-    if (4 * contest->complete_count < data->known_count) {
-        contest->complete_count = data->known_count;
-        memcpy(contest->complete, data->known, data->known_count * sizeof(size_t));
-    }
-}
-
 struct contest *contest_create(const struct trainer *trainer, const struct table *training,
                                const struct table *test)
 {
@@ -79,16 +57,14 @@ struct contest *contest_create(const struct trainer *trainer, const struct table
                                 test,
                                 .rows = training->row_count + test->row_count,
                                 .first_test = training->row_count,
-                                .clock_size = model_clock_size(model) + 1};
+                                .clock_size = model_clock_size(model)};
     contest->clock = allocate(contest->rows * contest->clock_size, sizeof(float));
     for (size_t row = 0; row < contest->rows; row++) {
         model_clock(model, time_of(contest, row), contest->clock + row * contest->clock_size);
-        contest->clock[(row + 1) * contest->clock_size - 1] = 1;
     }
     contest->test_truth = allocate(test->row_count * model->output_count, sizeof(float));
     truth_of_rows(model, test->row_count, test->times_s, test->values, contest->test_truth, NULL);
     find_lagged_rows(contest);
-    find_complete_rows(contest);
     return contest;
 }
 
@@ -99,8 +75,6 @@ void contest_free(struct contest *contest)
     free(contest->clock);
     free(contest->test_truth);
     free(contest->lagged);
-    free(contest->complete);
-    free(contest->filled_targets);
     free(contest);
 }
 
@@ -201,16 +175,17 @@ static void predict_by_network(const struct contest *contest, const float *featu
 /* A third of a linear model steadies the network. */
 static void mix_in_linear(const struct contest *contest, const float *features, size_t width, float *outputs)
 {
-    size_t count = contest->model->output_count;
-    float *inputs = gather_rows(features, width, contest->complete, contest->complete_count);
-    float *targets = gather_rows(contest->filled_targets, count, contest->complete, contest->complete_count);
-    float *weights = allocate(width * count, sizeof(float));
-    ridge_fit(inputs, targets, contest->complete_count, width, count, weights);
-    ridge_mix(features + contest->first_test * width, weights, contest->test->row_count, width, count,
-              1.0F / 3, 2.0F / 3, outputs);
-    free(inputs);
-    free(targets);
-    free(weights);
+    const struct dataset *data = contest->trainer->data;
+    size_t count = contest->model->output_count, rows = contest->test->row_count;
+    struct network *line = ridge_line(
+        &(struct ridge_problem){features, data->targets, width, count, data->known, data->known_count},
+        CONTEST_RIDGE);
+    float *linear = allocate(rows * count, sizeof(float));
+    descent_predict(line, features + contest->first_test * width, NULL, rows, linear);
+    for (size_t i = 0; i < rows * count; i++)
+        outputs[i] += (linear[i] - outputs[i]) / 3;
+    free(linear);
+    network_free(line);
 }
 
 struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits)

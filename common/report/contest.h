@@ -4,6 +4,8 @@
 
 #include "report/baselines.h"
 
+#define CONTEST_RIDGE 1e-4
+
 enum { CONTEST_MAX_LAGS = 8 };
 
 /* The training rows, then the test rows. */
@@ -13,13 +15,10 @@ struct contest {
     const struct table *training, *test;
     size_t rows, first_test;
     size_t clock_size;
-    float *clock;      /* rows × clock_size, of which the last is a constant 1 */
+    float *clock;      /* rows × clock_size */
     float *test_truth; /* test rows × outputs */
     size_t lag_count;  /* 1 without times */
     size_t *lagged;    /* rows × lag_count: the newest row at each lag; the first lag is none */
-    size_t *complete;  /* training rows that a linear fit may use */
-    size_t complete_count;
-    float *filled_targets; /* training rows × outputs, scaled, with 0 for the unknown */
 };
 
 const double *contest_values(const struct contest *contest, size_t row);

@@ -5,8 +5,9 @@
 #include "report/evaluation.h"
 #include "report/reliance.h"
 
-#define PROFILE_SERVED_EXCESS 0.05 /* the advised budget is the least within this of sending every reading   \
-                                    */
+#define PROFILE_SERVED_EXCESS                                                                                \
+    0.05 /* the advised budget is the least within this of sending every reading                             \
+          */
 
 enum { COST_CURVE_POINTS = 10 };
 

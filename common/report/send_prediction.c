@@ -4,8 +4,7 @@
 
 #include "base/linear.h"
 #include "base/memory.h"
-#include "report/ridge.h"
-#include "report/tally.h"
+#include "train/ridge.h"
 
 #include <cblas.h>
 #include <math.h>
@@ -37,10 +36,16 @@ static float *predictions_of(const struct contest *contest)
 static void remove_clock(const struct contest *contest, float *predictions)
 {
     size_t count = contest->model->output_count;
-    float *weights = allocate(contest->clock_size * count, sizeof(float));
-    ridge_fit(contest->clock, predictions, contest->first_test, contest->clock_size, count, weights);
-    ridge_mix(contest->clock, weights, contest->rows, contest->clock_size, count, -1, 1, predictions);
-    free(weights);
+    struct ridge_problem problem = {contest->clock, predictions, contest->clock_size,
+                                    count,          NULL,        contest->first_test};
+    struct network *line = ridge_line(&problem, CONTEST_RIDGE);
+    float usual[MODEL_MAX_OUTPUTS];
+    for (size_t row = 0; row < contest->rows; row++) {
+        network_run(line, contest->clock + row * contest->clock_size, usual);
+        for (size_t i = 0; i < count; i++)
+            predictions[row * count + i] -= usual[i];
+    }
+    network_free(line);
 }
 
 /* Finds the covariance's largest axis by power iteration, removes it and returns its variance. There may be a

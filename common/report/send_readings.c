@@ -3,7 +3,7 @@
 #include "report/contest.h"
 
 #include "base/memory.h"
-#include "report/ridge.h"
+#include "train/ridge.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -98,10 +98,36 @@ static void choose(struct search *search, struct input *input, int step, double 
                                input->received);
 }
 
+/* Rows with every target known, if there are enough of them; elsewhere the mean stands in. */
+static void sample_rows(struct search *search)
+{
+    const struct dataset *data = search->contest->trainer->data;
+    size_t outputs = search->contest->model->output_count;
+    size_t *rows = duplicate(data->known, data->known_count, sizeof(size_t));
+    random_shuffle(&(struct random){1}, rows, data->known_count);
+    search->targets = allocate(SEARCH_ROWS * outputs, sizeof(float));
+    for (size_t allow_gaps = 0; allow_gaps < 2 && 4 * search->row_count < MIN(data->known_count, SEARCH_ROWS);
+         allow_gaps++) {
+        search->row_count = 0;
+        for (size_t i = 0; i < data->known_count && search->row_count < SEARCH_ROWS; i++) {
+            size_t gaps = 0;
+            for (size_t o = 0; o < outputs; o++) {
+                float target = data->targets[rows[i] * outputs + o];
+                gaps += isnan(target) != 0;
+                search->targets[search->row_count * outputs + o] =
+                    isnan(target) ? 0 : target * sqrtf(data->output_weights[o]);
+            }
+            search->rows[search->row_count] = rows[i];
+            search->row_count += allow_gaps || gaps == 0;
+        }
+    }
+    free(rows);
+}
+
 static void search_begin(struct search *search, const struct contest *contest)
 {
     const struct model *model = contest->model;
-    *search = (struct search){contest, .row_count = MIN(contest->complete_count, SEARCH_ROWS)};
+    *search = (struct search){contest};
     for (size_t column = 0; column < model->schema->column_count; column++) {
         size_t parts = model_reads_column(model, column) ? signals_of(&model->schema->columns[column]) : 0;
         for (size_t part = 0; part < parts; part++) {
@@ -114,16 +140,7 @@ static void search_begin(struct search *search, const struct contest *contest)
     }
     search->sent = allocate(search->count, sizeof(float *));
 
-    size_t *shuffled = duplicate(contest->complete, contest->complete_count, sizeof(size_t));
-    random_shuffle(&(struct random){1}, shuffled, contest->complete_count);
-    for (size_t i = 0; i < search->row_count; i++)
-        search->rows[i] = shuffled[i];
-    free(shuffled);
-    search->targets =
-        gather_rows(contest->filled_targets, model->output_count, search->rows, search->row_count);
-    const float *weights = contest->trainer->data->output_weights;
-    for (size_t i = 0; weights && i < search->row_count * model->output_count; i++)
-        search->targets[i] *= sqrtf(weights[i % model->output_count]);
+    sample_rows(search);
 }
 
 static void search_end(struct search *search)
@@ -153,6 +170,21 @@ static struct reception reception_of(struct search *search, struct signal_cost *
     return reception;
 }
 
+static double linear_residual(const struct search *search, const float *features, size_t width)
+{
+    size_t outputs = search->contest->model->output_count, rows = search->row_count;
+    struct network *line = ridge_line(
+        &(struct ridge_problem){features, search->targets, width, outputs, NULL, rows}, CONTEST_RIDGE);
+    float *fitted = allocate(rows * outputs, sizeof(float));
+    descent_predict(line, features, NULL, rows, fitted);
+    double residual = 0;
+    for (size_t i = 0; i < rows * outputs; i++)
+        residual += (fitted[i] - search->targets[i]) * (fitted[i] - search->targets[i]);
+    free(fitted);
+    network_free(line);
+    return residual;
+}
+
 static double objective(struct search *search, double price)
 {
     struct signal_cost total;
@@ -163,8 +195,7 @@ static double objective(struct search *search, double price)
         reception.lag_count = MIN(reception.lag_count, CONTEST_MAX_LAGS / 2);
     size_t width = reception_width(search->contest, reception);
     float *features = reception_features(search->contest, reception, search->rows, search->row_count);
-    double residual = ridge_fit(features, search->targets, search->row_count, width,
-                                search->contest->model->output_count, NULL);
+    double residual = linear_residual(search, features, width);
     free(features);
     /* Generalised cross-validation, or every useless input would seem to help a little. */
     double freedom = fmax(1 - (double)width / (double)search->row_count, 0.05);

@@ -9,13 +9,12 @@
 
 enum { BUDGET_VERSION = 1 };
 
-#define KNOB(name, value) (getenv(name) ? atof(getenv(name)) : (value))
 #define STORM_RESERVE 0.05 /* of the cap, kept out of the pace and released as the cycle ends */
 #define RETRY_BURST 0.05   /* of the cap, which an outage may use at once; then it gets the usual pace */
 #define PRICE_MEMORY 40.0  /* blocks */
 #define PRICE_GAIN 1.5     /* the price rises with the wanted wait to this power */
 #define COST_MEMORY 8.0    /* deliveries */
-#define AGE_POWER 0.3
+#define AGE_POWER 0.25     /* in restless weather a drift is soon outdated, so the same drift is worth less */
 
 /* Times are the ledger's elapsed_s. */
 struct pacing {
@@ -23,6 +22,7 @@ struct pacing {
     int64_t closed_s;    /* the last block was closed */
     int64_t heard_s;     /* that, or the last delivery */
     int64_t unsettled_s; /* the first of `unsettled_bytes` was spent */
+    int64_t spent_s;     /* and the last */
     bool open, ever_closed;
     double unsettled_bytes, unsettled_blocks; /* since the last delivery */
     double delivery_bytes;
@@ -36,7 +36,8 @@ struct budget {
     struct rule rule;
     struct ledger ledger;
     struct pacing state;
-    float *served, *fresh; /* scratch */
+    struct serving *preview; /* these are scratch */
+    float *served, *fresh;
 };
 
 struct budget *budget_create(const struct model *model, const struct rule *rule)
@@ -46,6 +47,7 @@ struct budget *budget_create(const struct model *model, const struct rule *rule)
     budget->rule = *rule;
     budget->ledger.billing_day = MAX(rule->billing_day, 1);
     budget->state.delivery_bytes = rule_delivery_bytes(rule->link);
+    budget->preview = serving_create(model);
     budget->served = allocate(model->output_count, sizeof(float));
     budget->fresh = allocate(model->output_count, sizeof(float));
     return budget;
@@ -55,6 +57,7 @@ void budget_free(struct budget *budget)
 {
     if (!budget)
         return;
+    serving_free(budget->preview);
     free(budget->served);
     free(budget->fresh);
     free(budget);
@@ -136,8 +139,9 @@ static int64_t block_due_s(const struct budget *budget)
 static double drift(struct budget *budget, const struct sending *sending, int64_t time_s)
 {
     const struct model *model = budget->model;
+    sending_preview(sending, budget->preview);
     serving_forecast(sending_mirror(sending), time_s, budget->served, NULL);
-    model_decode(model, sending_message(sending), time_s, budget->fresh);
+    serving_predict(budget->preview, budget->fresh);
     struct error_sum served = {0}, fresh = {0};
     model_add_error(model, budget->served, budget->fresh, &served);
     model_add_error(model, budget->fresh, budget->fresh, &fresh);
@@ -151,8 +155,7 @@ static double waited_s(const struct budget *budget)
 
 static double log_price(const struct budget *budget)
 {
-    return budget->state.log_price +
-           KNOB("GAIN", PRICE_GAIN) * log(wanted_wait_s(budget) / budget->state.wait_s);
+    return budget->state.log_price + PRICE_GAIN * log(wanted_wait_s(budget) / budget->state.wait_s);
 }
 
 static bool worth_its_bytes(const struct budget *budget)
@@ -169,7 +172,7 @@ static bool worth_its_bytes(const struct budget *budget)
 /* Under a budget the headers cost far more than making the last reading, the one that is served, exact. */
 static bool decide_to_close(const struct budget *budget, struct sending *sending)
 {
-    if (capped(budget) && KNOB("SHARP", 1))
+    if (capped(budget))
         sending_sharpen(sending);
     return true;
 }
@@ -192,7 +195,7 @@ bool budget_reading(struct budget *budget, struct sending *sending, int64_t time
         return false;
     if (!state->ever_closed || !serving_started(sending_mirror(sending)))
         return decide_to_close(budget, sending);
-    state->worth = drift(budget, sending, time_s) * pow(waited_s(budget) / HOUR_S, KNOB("AGE", AGE_POWER));
+    state->worth = drift(budget, sending, time_s) * pow(waited_s(budget) / HOUR_S, AGE_POWER);
     return budget_overdue(budget, sending, now_s) ||
            (worth_its_bytes(budget) && decide_to_close(budget, sending));
 }
@@ -213,12 +216,13 @@ bool budget_call_due(struct budget *budget, int64_t now_s)
     return capped(budget) && budget->ledger.elapsed_s >= call_due_s(budget);
 }
 
-/* When failed attempts will be back within their share. */
+/* When failed attempts will be back within their share. One a day is always allowed. */
 static int64_t retry_due_s(const struct budget *budget)
 {
     double burst = fmax(RETRY_BURST * budget->rule.cap_bytes, 2 * rule_delivery_bytes(LINK_RECONNECT));
     double excess = fmax(budget->state.unsettled_bytes - burst, 0);
-    return budget->state.unsettled_s + (int64_t)fmin(ceil(excess / pace_bytes_per_s(budget)), DAY_S * 365.0);
+    double repaid_s = (double)budget->state.unsettled_s + ceil(excess / pace_bytes_per_s(budget));
+    return (int64_t)fmin(repaid_s, (double)(budget->state.spent_s + DAY_S));
 }
 
 int64_t budget_wake_s(struct budget *budget, int64_t now_s)
@@ -244,7 +248,7 @@ static void learn_price(struct budget *budget)
     double log_worth = log(state->worth), tether = log(20);
     double sample = state->priced_blocks > 0 ? log_price(budget) : log_worth;
     sample = CLAMP(sample, log_worth - tether, log_worth + tether);
-    state->priced_blocks = fmin(state->priced_blocks + 1, KNOB("MEMORY", PRICE_MEMORY));
+    state->priced_blocks = fmin(state->priced_blocks + 1, PRICE_MEMORY);
     state->log_price += (sample - state->log_price) / state->priced_blocks;
     state->wait_s += (fmin(waited_s(budget), 2 * DAY_S) - state->wait_s) / state->priced_blocks;
 }
@@ -283,6 +287,8 @@ void budget_spend(struct budget *budget, double bytes, int64_t now_s)
     if (state->unsettled_bytes <= 0)
         state->unsettled_s = budget->ledger.elapsed_s;
     state->unsettled_bytes += bytes;
+    if (bytes > 0)
+        state->spent_s = budget->ledger.elapsed_s;
 }
 
 void budget_delivered(struct budget *budget, int64_t now_s)
@@ -309,7 +315,7 @@ struct budget_status budget_status(struct budget *budget, int64_t now_s)
 
 #define SAVED_TIMES(state)                                                                                   \
     {                                                                                                        \
-        &(state).opened_s, &(state).closed_s, &(state).heard_s, &(state).unsettled_s                         \
+        &(state).opened_s, &(state).closed_s, &(state).heard_s, &(state).unsettled_s, &(state).spent_s       \
     }
 #define SAVED_REALS(state)                                                                                   \
     {                                                                                                        \

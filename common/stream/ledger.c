@@ -34,16 +34,18 @@ static void believe(struct ledger *ledger, int64_t time_s, double spent_bytes)
     ledger->clock_s = ledger->joined_s = time_s;
     ledger->cycle = cycle_at(time_s, ledger->billing_day);
     ledger->spent_bytes = spent_bytes;
+    ledger->rewound = false;
     ledger->earlier_bytes = ledger->doubtful_bytes = 0;
 }
 
 static void follow_wall(struct ledger *ledger, int64_t wall_s)
 {
+    bool leapt_again = ledger->rewound && wall_s - ledger->clock_s > LONGEST_WILD_STEP_S;
     ledger->elapsed_s += wall_s - ledger->clock_s;
     ledger->clock_s = wall_s;
     if (wall_s >= ledger->cycle.end_s) {
         double earlier_bytes = ledger->spent_bytes;
-        believe(ledger, wall_s, ledger->doubtful_bytes);
+        believe(ledger, wall_s, leapt_again ? earlier_bytes : ledger->doubtful_bytes);
         ledger->earlier_bytes = earlier_bytes;
     }
     ledger->doubtful_bytes = 0;
@@ -59,6 +61,7 @@ static void count_wild_step(struct ledger *ledger, int64_t wall_s)
     bool was_fast = wall_s < ledger->cycle.start_s && ledger->clock_s - wall_s <= LONGEST_LEAP_S;
     if (was_fast) {
         believe(ledger, wall_s, ledger->spent_bytes + ledger->earlier_bytes);
+        ledger->rewound = true;
         ledger->joined_s = ledger->cycle.start_s;
     } else if (wall_s >= ledger->cycle.start_s && wall_s < ledger->cycle.end_s) {
         ledger->clock_s = wall_s; /* a step back within the cycle changes no bill */
@@ -92,6 +95,7 @@ void ledger_spend(struct ledger *ledger, double bytes)
 void ledger_save(const struct ledger *ledger, struct buffer *out)
 {
     buffer_put_varint(out, ledger->started);
+    buffer_put_varint(out, ledger->rewound);
     const int64_t times_s[] = {ledger->wall_s, ledger->clock_s, ledger->elapsed_s, ledger->joined_s};
     for (size_t i = 0; i < COUNT_OF(times_s); i++)
         buffer_put_signed(out, times_s[i]);
@@ -103,6 +107,7 @@ void ledger_save(const struct ledger *ledger, struct buffer *out)
 bool ledger_restore(struct ledger *ledger, struct cursor *in)
 {
     ledger->started = cursor_varint(in) != 0;
+    ledger->rewound = cursor_varint(in) != 0;
     int64_t *times_s[] = {&ledger->wall_s, &ledger->clock_s, &ledger->elapsed_s, &ledger->joined_s};
     for (size_t i = 0; i < COUNT_OF(times_s); i++) {
         *times_s[i] = cursor_signed(in);

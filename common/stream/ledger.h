@@ -1,8 +1,8 @@
 /* The bytes spent in a billing cycle, kept by a wall clock that may be wrong.
  *
- * The ledger has its own clock, which follows the wall clock forward by up to two months at a step and never
- * goes back. While the wall clock is anywhere else, only its small steps count, and it is believed again once
- * it comes back or the cycle has run out. So a wild clock can delay a new cycle, but not bring one early. */
+ * The ledger believes a step of up to two months, as after a power cut. A step back into an earlier cycle
+ * takes the spent bytes along. After a larger jump it keeps its own time by the wall clock's small steps,
+ * until that comes back or the cycle has run out. */
 #pragma once
 
 #include "base/buffer.h"
@@ -15,6 +15,7 @@ struct cycle {
 struct ledger {
     int billing_day;
     bool started;
+    bool rewound;      /* this cycle was entered backwards, so a leap out of it may be a return */
     int64_t wall_s;    /* as last seen */
     int64_t clock_s;   /* the time that is believed */
     int64_t elapsed_s; /* never jumps with a change of belief: for timers */
