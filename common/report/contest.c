@@ -57,7 +57,7 @@ struct contest *contest_create(const struct trainer *trainer, const struct table
                                 test,
                                 .rows = training->row_count + test->row_count,
                                 .first_test = training->row_count,
-                                .clock_size = model_clock_size(model)};
+                                .clock_size = MAX(model_clock_size(model), 1)};
     contest->clock = allocate(contest->rows * contest->clock_size, sizeof(float));
     for (size_t row = 0; row < contest->rows; row++) {
         model_clock(model, time_of(contest, row), contest->clock + row * contest->clock_size);

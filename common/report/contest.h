@@ -14,7 +14,7 @@ struct contest {
     const struct model *model;
     const struct table *training, *test;
     size_t rows, first_test;
-    size_t clock_size;
+    size_t clock_size; /* at least 1, a zero without times, so that a receiver always has an input */
     float *clock;      /* rows × clock_size */
     float *test_truth; /* test rows × outputs */
     size_t lag_count;  /* 1 without times */
