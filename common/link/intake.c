@@ -31,7 +31,7 @@ static struct intake_step redirect(struct intake *intake, const struct position 
     reply->has_epoch = reply->has_chain = position->epoch != 0;
     reply->epoch = position->epoch;
     reply->chain = position->chain;
-    reply->has_last_time_s = position->has_time;
+    reply->has_last_time_s = position->has_time && !position->time_is_wild;
     reply->last_time_s = position->last_time_s;
     reply->has_origin = position->origin != 0;
     reply->origin = position->origin;
@@ -107,12 +107,15 @@ void intake_begin(const struct intake *intake, const struct intake_step *step, s
 bool intake_reading(struct position *position, int64_t time_s, int64_t now_s)
 {
     bool wild = time_s > now_s + DAY_S;
-    if (position->overlapping && (wild || time_s <= position->last_time_s)) {
+    bool before = time_s <= position->last_time_s;
+    /* A wild time neither ends an overlap of sane ones nor hides them. */
+    if (position->overlapping && (position->time_is_wild ? wild && before : wild || before)) {
         position->overlapping = time_s != position->last_time_s;
         return false;
     }
     position->overlapping = false;
-    if (!wild) {
+    if (!wild || !position->has_time || position->time_is_wild) {
+        position->time_is_wild = wild;
         position->has_time = true;
         position->last_time_s = time_s;
     }

@@ -26,6 +26,7 @@ void position_save(const struct position *position, struct buffer *out)
     buffer_put_varint(out, position->origin);
     buffer_put_varint(out, position->has_time);
     buffer_put_signed(out, position->last_time_s);
+    buffer_put_varint(out, position->time_is_wild);
     buffer_put_varint(out, position->overlapping);
 }
 
@@ -38,6 +39,7 @@ bool position_restore(struct position *position, struct cursor *in)
     read.origin = (uint32_t)cursor_varint(in);
     read.has_time = cursor_varint(in) != 0;
     read.last_time_s = cursor_signed(in);
+    read.time_is_wild = cursor_varint(in) != 0;
     read.overlapping = cursor_varint(in) != 0;
     if (!in->failed)
         *position = read;

@@ -11,6 +11,7 @@ struct position {
     uint32_t origin;   /* 0 for data with times */
     bool has_time;
     int64_t last_time_s; /* of the last reading that was not dated in the future */
+    bool time_is_wild;   /* every reading so far was, so last_time_s is too */
     bool overlapping;    /* a new epoch is still going over readings that an earlier one delivered */
 };
 

@@ -33,7 +33,7 @@ struct database {
 static enum database_fault fault_of(const struct database *db, int code)
 {
     int primary = code & 0xff, cause = sqlite3_system_errno(db->handle);
-    if (primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB)
+    if (primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB || code == SQLITE_IOERR_CORRUPTFS)
         return DATABASE_CORRUPT;
     bool no_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     if (primary == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
@@ -262,6 +262,8 @@ static bool set_up(struct database *db, const struct database_schema *schema, en
 {
     sqlite3_extended_result_codes(db->handle, 1);
     sqlite3_busy_timeout(db->handle, BUSY_TIMEOUT_MS);
+    if (mode == DATABASE_SOLE)
+        execute(db, "PRAGMA locking_mode = EXCLUSIVE");
     execute(db, mode == DATABASE_UNSYNCED ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
     int64_t application_id = database_integer(db, "PRAGMA application_id", NULL, 0);
     int64_t version = database_integer(db, "PRAGMA user_version", NULL, 0);
@@ -269,15 +271,16 @@ static bool set_up(struct database *db, const struct database_schema *schema, en
     if (!database_check(db, err))
         return false;
 
-    db->fault = DATABASE_FAILED;
-    if (empty ? mode == DATABASE_READ : application_id != schema->application_id)
+    bool foreign = !empty && application_id != schema->application_id;
+    db->fault = foreign ? DATABASE_CORRUPT : DATABASE_FAILED;
+    if (foreign || (empty && mode == DATABASE_READ))
         return FAIL(err, "%s is not a %s", db->path, schema->name);
     if (!empty && version != schema->version)
         return FAIL(err, "%s has version %lld of the %s, and this program reads version %d: upgrade Slipcast",
                     db->path, (long long)version, schema->name, schema->version);
     if (mode == DATABASE_READ)
         return true;
-    if (!empty && mode == DATABASE_VERIFY && !check_structure(db, err))
+    if (!empty && (mode == DATABASE_VERIFY || mode == DATABASE_SOLE) && !check_structure(db, err))
         return false;
     if (sqlite3_db_readonly(db->handle, "main"))
         return FAIL(err, "cannot write to %s: check its owner and permissions", db->path);

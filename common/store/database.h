@@ -31,6 +31,7 @@ struct database_schema {
 enum database_mode {
     DATABASE_WRITE,    /* creates the file when missing */
     DATABASE_VERIFY,   /* the same, after reading all of it to check its structure */
+    DATABASE_SOLE,     /* as DATABASE_VERIFY, shutting readers out, and so able to open on a full disk */
     DATABASE_READ,     /* beside a writer, or without one */
     DATABASE_UNSYNCED, /* as DATABASE_WRITE with no fsync, for simulations */
 };
