@@ -97,7 +97,7 @@ static bool check_words(struct settings *settings, struct error *err)
 
 static bool load_model(struct settings *settings, struct error *err)
 {
-    if (!file_read(settings->model_path, MODEL_MAX_FILE_BYTES, &settings->model_file, err))
+    if (!file_read(settings->model_path, MODEL_MAX_BYTES, &settings->model_file, err))
         return false;
     settings->model = model_unpack(settings->model_file.bytes, settings->model_file.size, err);
     if (!settings->model)
