@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
-#include "sender/timeline.h"
+#include "sender/coverage.h"
 #include "stream/score.h"
 #include "table/schema.h"
 
@@ -16,8 +16,8 @@ struct coder {
     struct outbox *outbox;
     struct sending *sending;
     struct scorer *scorer;
-    struct timeline timeline;
-    double *held; /* the values of the row that the timeline holds */
+    struct coverage coverage;
+    double *held; /* the values of the row that the coverage holds */
     struct log_limit dropped;
 };
 
@@ -29,7 +29,7 @@ struct coder *coder_create(const struct model *model, struct meter *meter, struc
     coder->outbox = outbox;
     coder->sending = sending_create(model);
     coder->scorer = scorer_create(model);
-    coder->timeline.step_s = model->cadence_s;
+    coder->coverage.step_s = model->cadence_s;
     coder->held = allocate(model->schema->column_count, sizeof *coder->held);
     return coder;
 }
@@ -76,20 +76,20 @@ void coder_row(struct coder *coder, int64_t time_s, const double *values, bool b
         add_reading(coder, time_s, values, backlog, now_s);
         return;
     }
-    int64_t held_s = coder->timeline.held_s;
-    struct timeline_verdict verdict = timeline_judge(&coder->timeline, time_s, now_s);
-    if (verdict.held == TIMELINE_TAKE)
+    int64_t held_s = coder->coverage.held_s;
+    struct coverage_verdict verdict = coverage_judge(&coder->coverage, time_s, now_s);
+    if (verdict.held == COVERAGE_TAKE)
         add_reading(coder, held_s, coder->held, true, now_s);
-    if (verdict.held == TIMELINE_DROP) {
+    if (verdict.held == COVERAGE_DROP) {
         coder->meter->totals->wild_rows++;
         scorer_skip_lines(coder->scorer, 1);
         log_limited(&coder->dropped, LOG_LEVEL_WARNING,
                     "skipped the row dated %s, which its neighbours contradict", format_time(held_s).text);
     }
 
-    if (verdict.row == TIMELINE_TAKE) {
+    if (verdict.row == COVERAGE_TAKE) {
         add_reading(coder, time_s, values, backlog, now_s);
-    } else if (verdict.row == TIMELINE_HOLD) {
+    } else if (verdict.row == COVERAGE_HOLD) {
         memcpy(coder->held, values, coder->model->schema->column_count * sizeof *values);
     } else {
         coder->meter->totals->repeated_rows++;
@@ -112,8 +112,8 @@ void coder_tick(struct coder *coder, int64_t now_s)
 
 void coder_flush(struct coder *coder, int64_t now_s)
 {
-    if (timeline_release(&coder->timeline, now_s))
-        add_reading(coder, coder->timeline.held_s, coder->held, false, now_s);
+    if (coverage_release(&coder->coverage, now_s))
+        add_reading(coder, coder->coverage.held_s, coder->held, false, now_s);
     if (sending_pending(coder->sending) > 0)
         close_block(coder, now_s);
 }
@@ -128,8 +128,8 @@ static void put_sized(struct buffer *out, struct buffer *part)
 void coder_save(const struct coder *coder, struct buffer *out)
 {
     buffer_put_varint(out, coder->model->id);
-    timeline_save(&coder->timeline, out);
-    for (size_t i = 0; coder->timeline.holding && i < coder->model->schema->column_count; i++)
+    coverage_save(&coder->coverage, out);
+    for (size_t i = 0; coder->coverage.holding && i < coder->model->schema->column_count; i++)
         buffer_put_double(out, coder->held[i]);
     struct buffer part = {0};
     sending_save(coder->sending, &part);
@@ -144,9 +144,9 @@ uint64_t coder_saved_model(struct cursor in)
 
 static bool restore_own(struct coder *coder, struct cursor in)
 {
-    if (cursor_varint(&in) != coder->model->id || !timeline_restore(&coder->timeline, &in))
+    if (cursor_varint(&in) != coder->model->id || !coverage_restore(&coder->coverage, &in))
         return false;
-    for (size_t i = 0; coder->timeline.holding && i < coder->model->schema->column_count; i++)
+    for (size_t i = 0; coder->coverage.holding && i < coder->model->schema->column_count; i++)
         coder->held[i] = cursor_double(&in);
     size_t size = (size_t)cursor_varint(&in);
     const uint8_t *sending = cursor_take(&in, size);
@@ -161,10 +161,10 @@ static bool take_over(struct coder *coder, const struct model *old_model, struct
     bool ok = restore_own(old, in);
     if (ok) {
         coder_flush(old, now_s);
-        coder->timeline = old->timeline;
-        coder->timeline.step_s = coder->model->cadence_s;
-        coder->meter->totals->wild_rows += coder->timeline.holding;
-        coder->timeline.holding = false; /* its values are in the old model's columns */
+        coder->coverage = old->coverage;
+        coder->coverage.step_s = coder->model->cadence_s;
+        coder->meter->totals->wild_rows += coder->coverage.holding;
+        coder->coverage.holding = false; /* its values are in the old model's columns */
 
         char old_id[MODEL_ID_TEXT], new_id[MODEL_ID_TEXT];
         model_id_text(old_model->id, old_id);

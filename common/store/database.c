@@ -329,20 +329,30 @@ void database_close(struct database *db)
     free(db);
 }
 
-bool database_set_aside(const char *path, struct error *err)
+bool database_move(const char *from, const char *to, struct error *err)
 {
-    /* The log goes first: left behind by a power cut, it would be replayed into the new file. */
+    /* The log goes first: left behind by a power cut, it would be replayed into the next file of that name.
+     */
     static const char *const suffixes[] = {"-shm", "-wal", ""};
     bool ok = true;
     for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
-        char *from = text_printf("%s%s", path, suffixes[i]),
-             *to = text_printf("%s.corrupt%s", path, suffixes[i]);
-        unlink(to);
-        if (rename(from, to) != 0 && errno != ENOENT)
-            ok = FAIL(err, "cannot move %s aside: %s", from, strerror(errno));
-        free(from);
-        free(to);
+        char *old_path = text_printf("%s%s", from, suffixes[i]),
+             *new_path = text_printf("%s%s", to, suffixes[i]);
+        if (suffixes[i][0])
+            unlink(new_path);
+        if (rename(old_path, new_path) != 0 && errno != ENOENT)
+            ok = FAIL(err, "cannot move %s to %s: %s", old_path, new_path, strerror(errno));
+        free(old_path);
+        free(new_path);
     }
+    return ok;
+}
+
+bool database_set_aside(const char *path, struct error *err)
+{
+    char *aside = text_printf("%s.corrupt", path);
+    bool ok = database_move(path, aside, err);
+    free(aside);
     return ok;
 }
 

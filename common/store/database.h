@@ -43,7 +43,10 @@ struct database *database_open(const char *path, const struct database_schema *s
                                enum database_mode mode, enum database_fault *fault, struct error *err);
 void database_close(struct database *db);
 
-/* Renames a closed file and its log to PATH.corrupt, replacing any earlier one. */
+/* Renames a closed file and its log, replacing what is there. The file need not exist. */
+bool database_move(const char *from, const char *to, struct error *err);
+
+/* Moves it to PATH.corrupt. */
 bool database_set_aside(const char *path, struct error *err);
 
 /* A consistent copy, written atomically, also while another process writes. */

@@ -7,34 +7,34 @@
 
 #include "base/buffer.h"
 
-enum { TIMELINE_SPANS = 32 };
+enum { COVERAGE_SPANS = 32 };
 
-struct timeline {
+struct coverage {
     int64_t step_s; /* the usual time between readings */
     struct span {
         int64_t from_s, to_s;
-    } spans[TIMELINE_SPANS + 1]; /* in order */
+    } spans[COVERAGE_SPANS + 1]; /* in order */
     size_t span_count;
     int64_t last_s; /* of the last reading, if there is a span */
     bool holding;
     int64_t held_s;
 };
 
-enum timeline_fate { TIMELINE_NONE, TIMELINE_TAKE, TIMELINE_HOLD, TIMELINE_DROP };
+enum coverage_fate { COVERAGE_NONE, COVERAGE_TAKE, COVERAGE_HOLD, COVERAGE_DROP };
 
 /* Act on `held` first. */
-struct timeline_verdict {
-    enum timeline_fate held, row;
+struct coverage_verdict {
+    enum coverage_fate held, row;
 };
 
 /* `now_s` only makes a very first row that is dated in the future wait for a second. */
-struct timeline_verdict timeline_judge(struct timeline *timeline, int64_t time_s, int64_t now_s);
+struct coverage_verdict coverage_judge(struct coverage *coverage, int64_t time_s, int64_t now_s);
 
 /* When no next row will come: whether to take the held row after all, which is so if it is neither going back
  * nor dated in the future. */
-bool timeline_release(struct timeline *timeline, int64_t now_s);
+bool coverage_release(struct coverage *coverage, int64_t now_s);
 
-void timeline_save(const struct timeline *timeline, struct buffer *out);
+void coverage_save(const struct coverage *coverage, struct buffer *out);
 
 /* Keeps `step_s`. */
-bool timeline_restore(struct timeline *timeline, struct cursor *in);
+bool coverage_restore(struct coverage *coverage, struct cursor *in);
