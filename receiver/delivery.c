@@ -68,13 +68,15 @@ static const struct model *choose_model(const struct delivery *delivery, struct 
                                         struct error *err)
 {
     const struct model *model = head_of(delivery->station)->model;
-    uint64_t id = model ? model->id : 0;
-    if (!block_is_key(delivery->message->block.data, delivery->message->block.len, &id) &&
-        (delivery->step->needs_key || !model)) {
+    uint64_t id;
+    const bool key = block_is_key(delivery->message->block.data, delivery->message->block.len, &id);
+    if (!key && (delivery->step->needs_key || !model)) {
         error_set(err, STATUS_FAILED, "it is no key block, and does not follow the one before");
         refuse_damaged(delivery, err);
         return NULL;
     }
+    if (!key)
+        id = model->id;
     if (model && model->id == id && !catalogue_has_revoked(catalogue))
         return model;
     model = catalogue_find(catalogue, id, delivery->now_s, err);
