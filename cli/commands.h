@@ -4,18 +4,16 @@
 
 #include "base/error.h"
 
-#define COMMAND __attribute__((weak))
-
-COMMAND bool command_train(int argc, char **argv, struct error *err);
-COMMAND bool command_predict(int argc, char **argv, struct error *err);
-COMMAND bool command_encode(int argc, char **argv, struct error *err);
-COMMAND bool command_decode(int argc, char **argv, struct error *err);
-COMMAND bool command_eval(int argc, char **argv, struct error *err);
-COMMAND bool command_sweep(int argc, char **argv, struct error *err);
-COMMAND bool command_inspect(int argc, char **argv, struct error *err);
-COMMAND bool command_mi(int argc, char **argv, struct error *err);
-COMMAND bool command_plane(int argc, char **argv, struct error *err);
-COMMAND bool command_plot(int argc, char **argv, struct error *err);
-COMMAND bool command_keygen(int argc, char **argv, struct error *err);
-COMMAND bool command_enroll(int argc, char **argv, struct error *err);
-COMMAND bool command_demo(int argc, char **argv, struct error *err);
+bool command_train(int argc, char **argv, struct error *err);
+bool command_predict(int argc, char **argv, struct error *err);
+bool command_encode(int argc, char **argv, struct error *err);
+bool command_decode(int argc, char **argv, struct error *err);
+bool command_eval(int argc, char **argv, struct error *err);
+bool command_sweep(int argc, char **argv, struct error *err);
+bool command_inspect(int argc, char **argv, struct error *err);
+bool command_mi(int argc, char **argv, struct error *err);
+bool command_plane(int argc, char **argv, struct error *err);
+bool command_plot(int argc, char **argv, struct error *err);
+bool command_keygen(int argc, char **argv, struct error *err);
+bool command_enroll(int argc, char **argv, struct error *err);
+bool command_demo(int argc, char **argv, struct error *err);

@@ -53,7 +53,7 @@ static const struct command *find_command(const char *name, struct error *err)
 {
     const char *names[COUNT_OF(commands)];
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(commands[i].name, name) == 0 && commands[i].run)
+        if (strcmp(commands[i].name, name) == 0)
             return &commands[i];
         names[i] = commands[i].name;
     }
