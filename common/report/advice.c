@@ -72,7 +72,7 @@ void append_shell_word(struct buffer *out, const char *word)
 
 void advice_deploy_commands(const struct rule *rule, const char *model_path, struct buffer *out)
 {
-    buffer_append_text(out, "slipcast-sender --model");
+    buffer_append_text(out, "sudo slipcast enroll NAME --model");
     append_shell_word(out, model_path);
     if (rule->block)
         buffer_printf(out, " --block %zu", rule->block);
@@ -81,10 +81,10 @@ void advice_deploy_commands(const struct rule *rule, const char *model_path, str
     else
         buffer_printf(out, " --budget %.0fB/month", rule->cap_bytes);
     if (rule->billing_day > 1)
-        buffer_printf(out, " --billing-day %d", rule->billing_day);
+        buffer_printf(out, " --set billing-day=%d", rule->billing_day);
     if (rule->max_delay_s)
         buffer_printf(out, " --max-delay %s", format_duration(rule->max_delay_s).text);
-    buffer_printf(out, " --link %s \\\n", link_mode_name(rule->link));
-    buffer_append_text(
-        out, "    --input LIVE.csv --station NAME --key NAME.key --connect HOST:PORT --state DIR\n");
+    if (rule->link == LINK_OPEN)
+        buffer_append_text(out, " --set link=open");
+    buffer_append_text(out, " --connect HOST:PORT --input FILE\n");
 }

@@ -13,7 +13,7 @@
 enum { LARGEST_SYMBOL = 60, SYMBOLS = 2 * LARGEST_SYMBOL + 1, LARGEST_CONTEXT = 2, CONTEXTS = 5 };
 enum { RECEIVER_HIDDEN = 64, RECEIVER_BATCH = 256, RECEIVER_STEPS = 1500, RIDGE_MAX_WIDTH = 512 };
 
-static int64_t time_of(const struct contest *contest, size_t row)
+int64_t contest_time_s(const struct contest *contest, size_t row)
 {
     return row < contest->first_test ? contest->training->times_s[row]
                                      : contest->test->times_s[row - contest->first_test];
@@ -36,10 +36,10 @@ static void find_lagged_rows(struct contest *contest)
     for (size_t lag = 0; lag < contest->lag_count; lag++) {
         size_t found = 0;
         for (size_t row = 0; row < contest->rows; row++) {
-            int64_t wanted = model_slot(model, time_of(contest, row)) - lags[lag];
+            int64_t wanted = model_slot(model, contest_time_s(contest, row)) - lags[lag];
             if (row == contest->first_test)
                 found = row;
-            while (found < row && model_slot(model, time_of(contest, found + 1)) <= wanted)
+            while (found < row && model_slot(model, contest_time_s(contest, found + 1)) <= wanted)
                 found++;
             contest->lagged[row * contest->lag_count + lag] = lag ? found : row;
         }
@@ -60,7 +60,7 @@ struct contest *contest_create(const struct trainer *trainer, const struct table
                                 .clock_size = MAX(model_clock_size(model), 1)};
     contest->clock = allocate(contest->rows * contest->clock_size, sizeof(float));
     for (size_t row = 0; row < contest->rows; row++) {
-        model_clock(model, time_of(contest, row), contest->clock + row * contest->clock_size);
+        model_clock(model, contest_time_s(contest, row), contest->clock + row * contest->clock_size);
     }
     contest->test_truth = allocate(test->row_count * model->output_count, sizeof(float));
     truth_of_rows(model, test->row_count, test->times_s, test->values, contest->test_truth, NULL);
@@ -131,7 +131,8 @@ struct signal_cost contest_send(const struct contest *contest, const float *sign
 
 size_t reception_width(const struct contest *contest, struct reception reception)
 {
-    return reception.count * reception.lag_count + contest->clock_size;
+    size_t hints = reception.hints ? contest->model->output_count : 0;
+    return reception.count * reception.lag_count + hints + contest->clock_size;
 }
 
 float *reception_features(const struct contest *contest, struct reception reception, const size_t *rows,
@@ -145,6 +146,8 @@ float *reception_features(const struct contest *contest, struct reception recept
         for (size_t signal = 0; signal < reception.count; signal++)
             for (size_t lag = 0; lag < reception.lag_count; lag++)
                 *next++ = reception.signals[signal][lagged[lag * stride]];
+        for (size_t hint = 0; reception.hints && hint < contest->model->output_count; hint++)
+            *next++ = reception.hints[row * contest->model->output_count + hint];
         memcpy(next, contest->clock + row * contest->clock_size, contest->clock_size * sizeof(float));
         next += contest->clock_size;
     }

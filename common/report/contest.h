@@ -21,6 +21,7 @@ struct contest {
     size_t *lagged;    /* rows × lag_count: the newest row at each lag; the first lag is none */
 };
 
+int64_t contest_time_s(const struct contest *contest, size_t row);
 const double *contest_values(const struct contest *contest, size_t row);
 
 struct rounding {
@@ -42,12 +43,13 @@ struct signal_cost contest_send(const struct contest *contest, const float *sign
 struct reception {
     const float **signals;
     size_t count, lag_count;
+    const float *hints; /* NULL, or rows × outputs that were worked out from the signals */
 };
 
 size_t reception_width(const struct contest *contest, struct reception reception);
 
-/* The signals at each lag and then the clock, for the given rows or, with NULL, for the first `count`. The
- * caller frees the result. */
+/* The signals at each lag, the hints and the clock, for the given rows or, with NULL, for the first `count`.
+ * The caller frees the result. */
 float *reception_features(const struct contest *contest, struct reception reception, const size_t *rows,
                           size_t count);
 

@@ -25,6 +25,8 @@ static double step_size(int step)
 }
 
 struct input {
+    size_t column, part;
+    double mean, scale;
     float *signal, *received;
     int step;
     double band;
@@ -65,7 +67,7 @@ static double signal_value(const struct column *column, size_t part, double befo
 }
 
 /* Standardised on the training rows. A gap in a time series repeats the last value. */
-static float *make_signal(const struct contest *contest, size_t column, size_t part)
+static struct input make_input(const struct contest *contest, size_t column, size_t part)
 {
     double *raw = allocate(contest->rows, sizeof(double)), before = NAN, count = 0, mean = 0, squares = 0;
     for (size_t row = 0; row < contest->rows; row++) {
@@ -87,7 +89,8 @@ static float *make_signal(const struct contest *contest, size_t column, size_t p
             signal[row] = signal[row - 1];
     }
     free(raw);
-    return signal;
+    return (struct input){
+        column, part, mean, squares > 0 ? scale : 0, signal, allocate(contest->rows, sizeof(float))};
 }
 
 static void choose(struct search *search, struct input *input, int step, double band)
@@ -133,8 +136,7 @@ static void search_begin(struct search *search, const struct contest *contest)
         for (size_t part = 0; part < parts; part++) {
             search->inputs = reallocate(search->inputs, search->count + 1, sizeof(struct input));
             struct input *input = &search->inputs[search->count++];
-            *input =
-                (struct input){make_signal(contest, column, part), allocate(contest->rows, sizeof(float))};
+            *input = make_input(contest, column, part);
             choose(search, input, FIRST_STEP, 0.5);
         }
     }
@@ -223,9 +225,59 @@ static void improve_input(struct search *search, struct input *input, double pri
     choose(search, input, best_step, best_band);
 }
 
+static double received_value(const struct input *input, size_t row)
+{
+    return input->mean + input->scale * input->received[row];
+}
+
+/* Undoes signal_value(), from the inputs of one column. `before` is the result for the row before. */
+static double rebuilt_value(const struct column *column, const struct input *parts, size_t row, double before)
+{
+    double value = received_value(parts, row);
+    if (column->kind == COLUMN_ANGLE)
+        return column->full_turn * (0.5 + atan2(-value, -received_value(parts + 1, row)) / (2 * M_PI));
+    if (column->kind == COLUMN_COUNTER)
+        return before + fmax(value, 0);
+    if (column->kind != COLUMN_TEXT)
+        return value;
+    size_t likeliest = signals_of(column) == 1 && value < 0.5;
+    for (size_t part = 1; part < signals_of(column); part++)
+        likeliest =
+            received_value(parts + part, row) > received_value(parts + likeliest, row) ? part : likeliest;
+    return (double)likeliest;
+}
+
+/* What the uncompressed model itself makes of the received readings, scaled as a network gives it. With these
+ * the receiver has all of that model's features, and comes near it as the steps get fine. */
+static float *uncompressed_hints(const struct search *search)
+{
+    const struct contest *contest = search->contest;
+    const struct model *model = contest->model;
+    float *hints = allocate(contest->rows * model->output_count, sizeof(float));
+    double *values = allocate(model->schema->column_count, sizeof(double));
+    struct history *history = history_create(model);
+    for (size_t row = 0; row < contest->rows; row++) {
+        for (const struct input *input = search->inputs; input < search->inputs + search->count; input++)
+            if (input->part == 0)
+                values[input->column] =
+                    rebuilt_value(&model->schema->columns[input->column], input, row, values[input->column]);
+        history_add(history, contest_time_s(contest, row), values);
+        float *hint = hints + row * model->output_count;
+        model_predict_uncompressed(model, history, hint);
+        for (size_t i = 0; i < model->output_count; i++) {
+            const struct target *target = &model->targets[model->outputs[i].target];
+            hint[i] =
+                model->class_count ? logf(hint[i] + 1e-4F) / 2 : (hint[i] - target->centre) / target->scale;
+        }
+    }
+    history_free(history);
+    free(values);
+    return hints;
+}
+
 struct baseline baseline_send_readings(const struct contest *contest)
 {
-    static const double prices[] = {0.003, 0.008, 0.02, 0.05, 0.12, 0.3};
+    static const double prices[] = {0.001, 0.004, 0.012, 0.035, 0.1, 0.3};
     struct baseline baseline = {0};
     struct search *search = allocate(1, sizeof *search);
     search_begin(search, contest);
@@ -237,7 +289,10 @@ struct baseline baseline_send_readings(const struct contest *contest)
             choose(search, &search->inputs[i], (int)(STEPS - COUNT_OF(prices) + point), 0.75);
         struct signal_cost total;
         struct reception reception = reception_of(search, &total);
+        float *hints = searched ? uncompressed_hints(search) : NULL;
+        reception.hints = hints;
         baseline_add(&baseline, contest_score(contest, reception, total.test_bits));
+        free(hints);
     }
     search_end(search);
     free(search);

@@ -18,6 +18,19 @@ static void add_cell(struct sweep_row *row, const char *heading, struct short_te
     row->cells[row->count++] = cell;
 }
 
+/* Off the curve, its nearer end is a bound. */
+static struct short_text rival_bits(const struct baseline *baseline, double error)
+{
+    struct short_text text = format_figure(baseline_bits_at(baseline, error), 3);
+    const struct baseline_point *first = baseline->points;
+    if (baseline->count > 0 && error > first->error)
+        snprintf(text.text, sizeof text.text, "<%.20s", format_figure(first->bits, 3).text);
+    else if (baseline->count > 0 && error < first[baseline->count - 1].error)
+        snprintf(text.text, sizeof text.text, ">%.20s",
+                 format_figure(first[baseline->count - 1].bits, 3).text);
+    return text;
+}
+
 struct sweep_row sweep_row(const struct sweep *sweep, size_t value)
 {
     struct sweep_row row = {0};
@@ -33,8 +46,8 @@ struct sweep_row sweep_row(const struct sweep *sweep, size_t value)
     add_cell(&row, "I(X;M)", format_figure(mean.bound_bits, 3));
     add_cell(&row, "payload", format_figure(mean.payload_bits, 3));
     if (!sweep->plan.without_baselines) {
-        add_cell(&row, "readings", format_figure(baseline_bits_at(&sweep->readings, mean.error), 3));
-        add_cell(&row, "prediction", format_figure(baseline_bits_at(&sweep->prediction, mean.error), 3));
+        add_cell(&row, "readings", rival_bits(&sweep->readings, mean.error));
+        add_cell(&row, "prediction", rival_bits(&sweep->prediction, mean.error));
     }
     struct sweep_mean single = sweep_mean(sweep, value, 0);
     add_cell(&row, "1: error", format_figure(single.error, 4));
@@ -61,7 +74,7 @@ void sweep_explain(const struct sweep *sweep, struct buffer *out)
     if (!sweep->plan.without_baselines)
         buffer_append_text(
             out, "\"readings\" and \"prediction\" are the bits that compressing those needs for the "
-                 "same error (-: off their curve).\n");
+                 "same error.\n");
     buffer_printf(out, "* has the fewest bits within %.0f%% of the lowest error.\n",
                   100 * SWEEP_ADVISED_EXCESS);
 }

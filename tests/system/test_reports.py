@@ -61,7 +61,7 @@ class Eval(harness.Case):
     def test_the_page_is_self_contained(self):
         self.assertIn("blocks of 1,024", slipcast("eval", self.model, self.data, "--report", self.folder / "page.html"))
         page = (self.folder / "page.html").read_text()
-        for part in ("slipcast-sender --model", "Served error against the bill", "handshakes", "Error by horizon"):
+        for part in ("slipcast enroll NAME --model", "Served error against the bill", "handshakes", "Error by horizon"):
             self.assertIn(part, page)
         self.assertIsNone(re.search(r"<script|src=|href='(?!data:)|\bnan\b", page))
 
