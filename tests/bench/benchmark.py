@@ -74,16 +74,13 @@ class Bench:
         return path if path.exists() else write_station(path, rows, columns)
 
     def forecaster(self) -> Path:
-        """The default model of a four-year station."""
+        """Of the size that real stations get. Made-up weather is simpler, and would get a faster model."""
         path = self.folder / "forecaster.slip"
         if not path.exists():
-            self.train_forecaster()
+            self.slipcast(
+                "train", self.station(4 * YEAR), *FORECAST, "--encoder", 128, "--latent", 10, "-o", path
+            )
         return path
-
-    def train_forecaster(self) -> Cost:
-        return self.slipcast(
-            "train", self.station(4 * YEAR), *FORECAST, "-o", self.folder / "forecaster.slip"
-        )
 
 
 def peers(bench: Bench) -> Rows:
@@ -120,7 +117,11 @@ def coding(bench: Bench) -> Rows:
 
 def training(bench: Bench) -> Rows:
     yield "`train` with default settings and `--bits 1`", "time and memory"
-    yield f"Four hourly years of {SENSORS} sensors, 24 horizons", str(bench.train_forecaster())
+    for years in 1, 4:
+        cost = bench.slipcast(
+            "train", bench.station(years * YEAR), *FORECAST, "-o", bench.folder / "scratch.slip"
+        )
+        yield f"{years * YEAR:,} hourly readings of {SENSORS} sensors, 24 horizons", str(cost)
 
 
 def growth(title: str, costs: list[Cost]) -> tuple[str, ...]:

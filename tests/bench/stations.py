@@ -24,7 +24,8 @@ def readings(count: int, columns: int) -> list[str]:
         cells = []
         for lag, (a, b, c) in zip(lags, mixes):
             x, y, z = fronts[lag]
-            value = 15 - 10 * season - 4 * a * day + a * x + b * y + c * z + rng.random()
+            swing = 4 + 3 * math.tanh(x * y / 4)
+            value = 15 - 10 * season - swing * day + a * x + b * y + c * abs(z) + rng.random()
             cells.append(f"{value:.1f}" if rng.random() > 0.005 else "")
         lines.append(",".join(cells) + "\n")
     return lines
