@@ -1,7 +1,10 @@
 #include "receiver/ingest.h"
 
+#include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/text.h"
+#include "base/units.h"
 #include "receiver/archive.h"
 #include "receiver/delivery.h"
 
@@ -93,7 +96,13 @@ bool ingest_set_store_aside(const char *state_folder, const char *reason, struct
         "%s; moving it to %s.corrupt and starting afresh. Senders will deliver the 30 days that they keep; "
         "for older history, restore a backup",
         reason, path);
-    const bool moved = database_set_aside(path, err);
+    /* An earlier one may be the only copy of years of history. */
+    char *aside = text_printf("%s.corrupt", path);
+    char *earlier = text_printf("%s.%s", aside, format_time(wall_clock_s()).text);
+    const bool moved =
+        (!file_exists(aside) || database_move(aside, earlier, err)) && database_set_aside(path, err);
+    free(earlier);
+    free(aside);
     free(path);
     return moved;
 }

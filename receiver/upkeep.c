@@ -1,13 +1,10 @@
 #include "receiver/upkeep.h"
 
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/text.h"
 #include "receiver/archive.h"
 #include "store/folder.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -31,22 +28,6 @@ bool upkeep_backup(const char *state_folder, const char *path, struct error *err
     return ok;
 }
 
-/* The log goes first: left behind, it would be replayed into the restored file. */
-static bool swap_in(const char *store, const char *incoming, struct error *err)
-{
-    static const char *const suffixes[] = {"-shm", "-wal", ""};
-    bool ok = true;
-    for (size_t i = 0; ok && i < COUNT_OF(suffixes); i++) {
-        char *from = text_printf("%s%s", store, suffixes[i]),
-             *to = text_printf("%s.replaced%s", store, suffixes[i]);
-        unlink(to);
-        ok = !rename(from, to) || errno == ENOENT;
-        free(from);
-        free(to);
-    }
-    return (ok && !rename(incoming, store)) || FAIL(err, "cannot replace %s: %s", store, strerror(errno));
-}
-
 bool upkeep_restore(const char *state_folder, const char *path, struct error *err)
 {
     struct folder_lock *lock = folder_lock(state_folder, err);
@@ -60,7 +41,9 @@ bool upkeep_restore(const char *state_folder, const char *path, struct error *er
     if (ok && !copy)
         ok = FAIL_WITHIN(err, "%s is damaged, and the store is left as it was", path);
     database_close(copy);
-    ok = ok && swap_in(store, incoming, err);
+    char *replaced = text_printf("%s.replaced", store);
+    ok = ok && database_move(store, replaced, err) && database_move(incoming, store, err);
+    free(replaced);
     unlink(incoming);
     free(incoming);
     free(store);

@@ -38,6 +38,7 @@ struct http_request {
     struct http_server *server;
     struct MHD_Connection *connection;
     char wildcard[256];
+    bool head;
     enum MHD_Result result;
 };
 
@@ -178,6 +179,10 @@ void http_reply_stream(struct http_request *request, const char *content_type, s
         free_stream(stream);
         return;
     }
+    /* libmicrohttpd 0.9.75 ends a chunked answer to HEAD with a chunk, which the client would take for the
+     * next answer. */
+    if (request->head)
+        MHD_set_response_options(response, MHD_RF_HTTP_VERSION_1_0_ONLY, MHD_RO_END);
     /* Or nginx would hold events back. */
     MHD_add_response_header(response, "X-Accel-Buffering", "no");
     send_response(request, HTTP_OK, content_type, response);
@@ -250,6 +255,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
         *upload_size = 0;
         return MHD_YES;
     }
+    request.head = !strcmp(method, "HEAD");
     request.server->request_count++;
     dispatch(&request, path);
     return request.result;
