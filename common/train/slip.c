@@ -19,6 +19,7 @@ enum { DEFAULT_BATCH = 128, BATCH_DIVISOR = 4, CALIBRATION_BATCHES = 8, STEPS_A_
 struct fit {
     const struct examples *examples;
     const struct slip_options *options;
+    struct slip_options present; /* what the objective sees: α as far as it has risen */
     struct objective *objective;
     struct optimiser *optimiser;
     struct random rng;
@@ -74,6 +75,8 @@ static struct tally train_epoch(struct fit *fit, size_t number)
         const struct span span = parallel_span(rows, batches, i);
         const double share =
             ((double)(number - 1) + ((double)i + 0.5) / (double)batches) / (double)options->epochs;
+        if (fit->options->warm_up_share > 0)
+            fit->present.alpha = fit->options->alpha * fmin(share / fit->options->warm_up_share, 1);
         const struct batch_result result =
             objective_run(fit->objective, optimiser_moving(fit->optimiser), fit->order + span.first,
                           span.count, BATCH_TRAIN, random_next(&fit->rng));
@@ -169,7 +172,8 @@ static struct epoch run_epochs(struct fit *fit, struct slip *slip)
         if (has_diverged(optimiser_result(fit->optimiser)))
             break;
         const struct epoch epoch = close_epoch(fit, number, training);
-        if (!stops_early || held_out_objective(fit, &epoch) < held_out_objective(fit, &kept)) {
+        const bool warming = (double)(number - 1) < fit->options->warm_up_share * (double)options->epochs;
+        if (!stops_early || warming || held_out_objective(fit, &epoch) < held_out_objective(fit, &kept)) {
             keep(slip, optimiser_result(fit->optimiser));
             kept = epoch;
         } else if (number - kept.number >= options->patience) {
@@ -203,20 +207,20 @@ static bool any_has_previous(const struct examples *examples, const size_t *prev
 struct epoch slip_fit(struct slip *slip, const struct examples *examples, const struct slip_options *options)
 {
     assert(examples->training_count > 0);
-    struct slip_options settled = *options;
-    if (!any_has_previous(examples, options->previous))
-        settled.previous = NULL;
     const struct descent_options *descent = &options->descent;
     const size_t batch = MIN(descent->batch ? descent->batch : DEFAULT_BATCH, examples->training_count);
     struct fit fit = {
         .examples = examples,
-        .options = &settled,
-        .objective = objective_create(slip, examples, &settled, batch),
-        .optimiser = optimiser_create(slip, &settled),
+        .options = options,
+        .present = *options,
         .rng = {descent->seed},
         .first_batch = batch,
         .batch = batch,
     };
+    if (!any_has_previous(examples, options->previous))
+        fit.present.previous = NULL;
+    fit.objective = objective_create(slip, examples, &fit.present, batch);
+    fit.optimiser = optimiser_create(slip, options);
     fit.order = shuffled(examples->training, examples->training_count, &fit.rng);
     fit.held_out = shuffled(examples->held_out, examples->held_out_count, &(struct random){descent->seed});
     const struct epoch kept = run_epochs(&fit, slip);

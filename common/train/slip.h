@@ -28,6 +28,10 @@ struct slip_options {
     enum slip_bound bound;
     enum slip_penalty penalty;
     double alpha, wanted_bits;
+    /* α rises from nothing over this share of the epochs, and early stopping waits for it. From random
+     * weights, a full penalty can silence the encoder before the decoder has learned what it is worth: 0.15
+     * prevents that. */
+    double warm_up_share;
     bool fixed_noise;    /* σ is not trained */
     bool zero_bandwidth; /* h = 0 in place of Eq. 12: tight for clusters, but never above log2(batch) */
 

@@ -118,6 +118,29 @@ TEST(the_kernel_bound_squeezes_four_classes_into_about_two_bits)
     }
 }
 
+static void note_bits(void *bits, const struct epoch *epoch)
+{
+    ((double *)bits)[epoch->number] = epoch->training_bits;
+}
+
+/* Half way up the ramp α is half as large, which by D = α / ln 4 buys half a bit more. */
+TEST(the_penalty_warms_up_and_early_stopping_waits_for_it)
+{
+    struct problem *problem = make_problem(0, 0);
+    double bits[101];
+    const struct slip_options options = {.descent = {.epochs = 100,
+                                                     .learning_rate = 0.02,
+                                                     .patience = 1,
+                                                     .observe = note_bits,
+                                                     .context = bits},
+                                         .alpha = log(4) / 4,
+                                         .warm_up_share = 0.8};
+    assert_true(slip_fit(&problem->slip, &problem->examples, &options).number >= 80);
+    assert_near(bits[40], 1.5, 0.12);
+    assert_near(bits[80], 1, 0.12);
+    free_problem(problem);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -125,6 +148,7 @@ int main(void)
         cmocka_unit_test(a_wanted_rate_is_met_even_with_the_noise_fixed),
         cmocka_unit_test(a_time_series_pays_only_for_what_is_new),
         cmocka_unit_test(the_kernel_bound_squeezes_four_classes_into_about_two_bits),
+        cmocka_unit_test(the_penalty_warms_up_and_early_stopping_waits_for_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
