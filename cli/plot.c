@@ -20,7 +20,8 @@ static const struct usage usage = {
     "slipcast plot",
     "DESCRIPTION [-o FILE.html]",
     "Draw a page of charts, tables and text from its description in JSON.\n\n"
-    "The description has a title and a list of parts, each a heading, text, notice, code, table, chart or "
+    "The description has a title and a list of parts, each a heading, text, notice, code, link, table, chart "
+    "or "
     "tiles. docs/information.md gives the format.",
     "echo '{\"title\": \"Squares\", \"parts\": [{\"chart\": {\"series\": [{\"x\": [1, 2, 3], \"y\": [1, 4, "
     "9]}]}}]}' | slipcast plot - -o squares.html",

@@ -1,6 +1,7 @@
 #include "report/sketch.h"
 
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -227,7 +228,22 @@ static void draw_table(struct page *page, struct reading *reading, json_t *rows)
         page_table_end(page);
 }
 
-enum part { PART_HEADING, PART_TEXT, PART_NOTICE, PART_CODE, PART_TABLE, PART_CHART, PART_TILES };
+/* Only to a file beside the page, so that a description cannot plant a script. */
+static void draw_link(struct page *page, struct reading *reading, json_t *object)
+{
+    const char *text = NULL, *file = NULL;
+    if (!unpack(reading, object, "{s:s, s:s}", "text", &text, "file", &file))
+        return;
+    if (strpbrk(file, ":/\\"))
+        REFUSE(reading, "a link's 'file' is the name of a file beside the page");
+    buffer_append_text(&page->html, "<p><a href='");
+    text_append_html(&page->html, file);
+    buffer_append_text(&page->html, "'>");
+    text_append_html(&page->html, text);
+    buffer_append_text(&page->html, "</a></p>\n");
+}
+
+enum part { PART_HEADING, PART_TEXT, PART_NOTICE, PART_CODE, PART_LINK, PART_TABLE, PART_CHART, PART_TILES };
 
 static void draw_text(struct page *page, struct reading *reading, enum part kind, json_t *value)
 {
@@ -253,7 +269,7 @@ static void draw_part(struct page *page, struct reading *reading, json_t *part, 
     }
     const char *key = json_object_iter_key(json_object_iter(part));
     json_t *value = json_object_get(part, key);
-    const enum part kind = (enum part)choose(reading, key, "heading|text|notice|code|table|chart|tiles");
+    const enum part kind = (enum part)choose(reading, key, "heading|text|notice|code|link|table|chart|tiles");
     if (*in_grid != (kind >= PART_CHART))
         (*in_grid ? page_grid_end : page_grid_begin)(page);
     *in_grid = kind >= PART_CHART;
@@ -261,6 +277,8 @@ static void draw_part(struct page *page, struct reading *reading, json_t *part, 
         draw_chart(page, reading, value);
     else if (kind == PART_TILES)
         draw_tiles(page, reading, value);
+    else if (kind == PART_LINK)
+        draw_link(page, reading, value);
     else if (kind == PART_TABLE)
         draw_table(page, reading, value);
     else
