@@ -85,6 +85,9 @@ void network_run(const struct network *network, const float *inputs, float *outp
 {
     const struct network_shape *shape = &network->shape;
     _Alignas(64) float hidden[2][NETWORK_MAX_WIDTH], sums[NETWORK_MAX_WIDTH];
+#ifdef __clang_analyzer__ /* which cannot follow add_layer()'s vector stores */
+    memset(hidden, 0, sizeof hidden);
+#endif
     const float *values = inputs;
     for (size_t i = 0; i < shape->hidden_count; values = hidden[i++ % 2])
         run_hidden(network, &network->layers[i], values, hidden[i % 2]);
