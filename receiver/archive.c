@@ -5,7 +5,9 @@
 #include "base/memory.h"
 #include "base/units.h"
 
+#include <openssl/sha.h>
 #include <stdlib.h>
+#include <string.h>
 
 static const struct database_schema schema = {
     .name = "receiver's store",
@@ -52,7 +54,11 @@ struct database *archive_open(const char *state_folder, enum database_mode mode,
 
 static int64_t checksum(const uint8_t *bytes, size_t size)
 {
-    return chain_extend(0, bytes, size);
+    uint8_t digest[SHA256_DIGEST_LENGTH];
+    SHA256(bytes, size, digest);
+    int32_t head;
+    memcpy(&head, digest, sizeof head);
+    return head;
 }
 
 /* The bytes of a column that the next column is the checksum of; `failed` if they do not match. */

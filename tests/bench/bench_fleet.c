@@ -1,8 +1,13 @@
 /* A fleet of stations that loads a receiver, or an MQTT broker, on loopback. bench_receiver.py runs it.
  *
- * Both get the same blocks of one reading through the same TLS, each in a record and a write of its own, with
- * the same number unacknowledged at most. It prints a line for each phase: "connected SECONDS", then
- * "flood MESSAGES_A_SECOND", counting only what was acknowledged, then "paced MESSAGES_A_SECOND". */
+ * Both get the same blocks of one reading through the same TLS, with the same number unacknowledged at most.
+ * Once connected it takes commands on standard input, one a line:
+ *
+ *     COUNT BLOCKS_A_RECORD RECORDS_A_WRITE RATE
+ *
+ * Each station is to send COUNT blocks, and all together RATE a second, or with 0 as fast as the server
+ * answers. It encrypts them first, so as to leave the processor to the server, and prints "ready". When the
+ * last is acknowledged it prints the blocks a second. */
 #include "base/memory.h"
 #include "base/options.h"
 #include "base/units.h"
@@ -21,13 +26,21 @@
 #include <unistd.h>
 
 /* A sender asks for an answer every 64 blocks. */
-enum { CONFIRM_EVERY = 64, PATIENCE_MS = 20000, MQTT_ACK_BYTES = 4 };
+enum { CONFIRM_EVERY = 64, WINDOW = 1024, PATIENCE_MS = 20000, MQTT_ACK_BYTES = 4 };
 
 struct settings {
     const char *key, *prefix;
-    size_t port, stations, blocks, behind, together, rate;
-    double flood_s, paced_s;
+    size_t port, stations, blocks, behind;
     bool mqtt;
+};
+
+struct command {
+    size_t count, blocks_a_record, records_a_write, rate;
+};
+
+/* Bytes for one send(). */
+struct piece {
+    size_t size, blocks;
 };
 
 struct client {
@@ -36,7 +49,9 @@ struct client {
     struct tls_role *role;
     struct tls *tls;
     struct frame_reader answers;
-    size_t sent, acknowledged, mqtt_bytes;
+    size_t prepared, sent, acknowledged, mqtt_bytes;
+    struct buffer script; /* pieces, each followed by its bytes */
+    size_t played;
 };
 
 struct load {
@@ -77,16 +92,24 @@ static void make_blocks(struct load *load, const char *model_path, const char *d
     model_free(model);
 }
 
-static void transmit(struct load *load, struct client *client)
+static void encrypt(struct load *load, struct client *client)
 {
     struct error err;
     require(!load->plain.size || tls_send(client->tls, load->plain.bytes, load->plain.size, &err),
             err.message);
     tls_take_output(client->tls, &load->wire);
-    require(!load->wire.size ||
-                send(client->fd, load->wire.bytes, load->wire.size, MSG_NOSIGNAL) == (ssize_t)load->wire.size,
-            "a write failed");
     buffer_truncate(&load->plain, 0);
+}
+
+static void send_all(const struct client *client, const uint8_t *bytes, size_t size)
+{
+    require(send(client->fd, bytes, size, MSG_NOSIGNAL) == (ssize_t)size, "a write failed");
+}
+
+static void transmit(struct load *load, struct client *client)
+{
+    encrypt(load, client);
+    send_all(client, load->wire.bytes, load->wire.size);
     buffer_truncate(&load->wire, 0);
 }
 
@@ -148,46 +171,59 @@ static void put_mqtt_publish(struct buffer *out, const struct client *client, co
     buffer_put_varint(out, 4 + strlen(client->name) + block->size);
     put_mqtt_number(out, strlen(client->name));
     buffer_append_text(out, client->name);
-    put_mqtt_number(out, client->sent % UINT16_MAX + 1);
+    put_mqtt_number(out, client->prepared % UINT16_MAX + 1);
     buffer_append(out, block->bytes, block->size);
 }
 
-/* Without a block it only asks for an answer. */
-static void put_upstream(struct buffer *out, const struct client *client, const struct buffer *block)
+static void put_upstream(struct buffer *out, const struct client *client, const struct buffer *block,
+                         bool last)
 {
     Slipcast__Start start = SLIPCAST__START__INIT;
     start.has_epoch = start.epoch = 1;
     Slipcast__Upstream message = SLIPCAST__UPSTREAM__INIT;
-    message.start = client->sent ? NULL : &start;
-    message.has_confirm = message.confirm = !block || client->sent % CONFIRM_EVERY == 0;
-    message.has_block = block != NULL;
-    if (block)
-        message.block = (ProtobufCBinaryData){block->size, block->bytes};
+    message.start = client->prepared ? NULL : &start;
+    message.has_confirm = message.confirm = last || client->prepared % CONFIRM_EVERY == 0;
+    message.has_block = true;
+    message.block = (ProtobufCBinaryData){block->size, block->bytes};
     frame_append(out, &message.base);
 }
 
-/* False if the client must wait for answers, or has sent everything. */
-static bool send_blocks(struct load *load, struct client *client)
+static void prepare(struct load *load, struct client *client, const struct command *command)
 {
-    const struct settings *settings = &load->settings;
-    if (client->sent == settings->blocks ||
-        client->sent - client->acknowledged >= settings->together * 2 * CONFIRM_EVERY)
+    require(client->prepared + command->count <= load->settings.blocks, "raise --blocks");
+    buffer_truncate(&client->script, client->played = 0);
+    for (size_t done = 1, held = 1; done <= command->count; done++, held++, client->prepared++) {
+        const bool last = done == command->count;
+        if (load->settings.mqtt)
+            put_mqtt_publish(&load->plain, client, &load->blocks[client->prepared]);
+        else
+            put_upstream(&load->plain, client, &load->blocks[client->prepared], last);
+        if (last || done % command->blocks_a_record == 0)
+            encrypt(load, client);
+        if (!last && held < command->blocks_a_record * command->records_a_write)
+            continue;
+        buffer_append(&client->script, &(struct piece){load->wire.size, held}, sizeof(struct piece));
+        buffer_append(&client->script, load->wire.bytes, load->wire.size);
+        buffer_truncate(&load->wire, held = 0);
+    }
+}
+
+/* False if the client must wait for answers, or has sent everything. */
+static bool send_piece(struct load *load, struct client *client)
+{
+    if (client->sent == client->prepared || client->sent - client->acknowledged >= WINDOW)
         return false;
-    for (size_t i = 0; i < settings->together && client->sent < settings->blocks;
-         i++, client->sent++, load->sent++)
-        (settings->mqtt ? put_mqtt_publish : put_upstream)(&load->plain, client, &load->blocks[client->sent]);
-    transmit(load, client);
+    struct piece piece;
+    memcpy(&piece, client->script.bytes + client->played, sizeof piece);
+    send_all(client, client->script.bytes + client->played + sizeof piece, piece.size);
+    client->played += sizeof piece + piece.size;
+    client->sent += piece.blocks;
+    load->sent += piece.blocks;
     return true;
 }
 
 static void await_answers(struct load *load)
 {
-    for (size_t i = 0; !load->settings.mqtt && i < load->settings.stations; i++) {
-        if (load->clients[i].sent == load->clients[i].acknowledged)
-            continue;
-        put_upstream(&load->plain, &load->clients[i], NULL);
-        transmit(load, &load->clients[i]);
-    }
     while (load->acknowledged < load->sent)
         take_answers(load, PATIENCE_MS);
 }
@@ -220,7 +256,8 @@ static void end_handshake(struct load *load, struct client *client)
         receive(load, client);
     if (load->settings.mqtt)
         put_mqtt_connect(&load->plain, client->name);
-    send_blocks(load, client);
+    prepare(load, client, &(struct command){1, 1, 1, 0});
+    send_piece(load, client);
 }
 
 /* Each handshake overlaps the next, and ends with the station's first block. */
@@ -242,30 +279,39 @@ static void connect_all(struct load *load)
     await_answers(load);
 }
 
-/* Round after round of the stations; a rate of 0 is as fast as the server answers. Returns the rate reached.
- */
-static double send_for(struct load *load, double duration_s, size_t rate)
+/* Round after round of the stations. */
+static void obey(struct load *load, const struct command *command)
 {
-    const size_t count = load->settings.stations, before = load->sent;
+    const size_t stations = load->settings.stations, before = load->sent, total = stations * command->count;
+    for (size_t i = 0; i < stations; i++)
+        prepare(load, &load->clients[i], command);
+    puts("ready");
     const double start_s = monotonic_s();
-    for (size_t turn = 0, waiting = 0; load->sent < count * load->settings.blocks; turn++) {
-        const double spent_s = monotonic_s() - start_s;
-        if (spent_s >= duration_s)
-            break;
-        if (rate && (double)(load->sent - before) > spent_s * (double)rate)
+    for (size_t turn = 0, waiting = 0; load->sent - before < total; turn++) {
+        if (command->rate &&
+            (double)(load->sent - before) > (monotonic_s() - start_s) * (double)command->rate)
             usleep(1000);
-        waiting = send_blocks(load, &load->clients[turn % count]) ? 0 : waiting + 1;
-        if (waiting >= count || turn % 128 == 0)
-            take_answers(load, waiting >= count ? 1 : 0);
+        waiting = send_piece(load, &load->clients[turn % stations]) ? 0 : waiting + 1;
+        if (waiting >= stations || turn % 128 == 0)
+            take_answers(load, waiting >= stations ? PATIENCE_MS : 0);
+        waiting %= stations;
     }
     await_answers(load);
-    return (double)(load->sent - before) / (monotonic_s() - start_s);
+    printf("%.1f\n", (double)total / (monotonic_s() - start_s));
 }
 
-static void report(const char *phase, double figure)
+static bool read_command(struct command *command)
 {
-    printf("%s %.3f\n", phase, figure);
-    fflush(stdout);
+    char line[200], *rest = line;
+    if (!fgets(line, sizeof line, stdin))
+        return false;
+    size_t *const fields[] = {&command->count, &command->blocks_a_record, &command->records_a_write,
+                              &command->rate};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        *fields[i] = strtoul(rest, &rest, 10);
+    require(command->blocks_a_record && command->records_a_write,
+            "a command is COUNT BLOCKS_A_RECORD RECORDS_A_WRITE RATE");
+    return true;
 }
 
 #define FIELD(name) offsetof(struct settings, name)
@@ -279,11 +325,6 @@ static const struct option_spec specs[] = {
     {"blocks", OPTION_SIZE, FIELD(blocks), "N", "the most that each sends (default: 2000)", .min = 1,
      .max = 1e7},
     {"behind", OPTION_SIZE, FIELD(behind), "N", .help = "the first reading's age in cadences (default: 100)"},
-    {"together", OPTION_SIZE, FIELD(together), "N", "blocks a write, as from a backlog (default: 1)",
-     .min = 1, .max = 1000},
-    {"flood", OPTION_REAL, FIELD(flood_s), "SECONDS", "of sending as fast as possible", .max = 600},
-    {"paced", OPTION_REAL, FIELD(paced_s), "SECONDS", "of sending at --rate afterwards", .max = 600},
-    {"rate", OPTION_SIZE, FIELD(rate), "N", .help = "messages a second from all together (default: 5000)"},
     {0},
 };
 
@@ -292,22 +333,19 @@ int main(int argc, char **argv)
     static const struct usage usage = {"bench_fleet",
                                        "MODEL DATA --port N --key FILE",
                                        "Load a server on loopback with many stations.",
-                                       "bench_fleet m.slip d.csv --port 7700 --key s0.key --flood 3",
+                                       "echo 1000 1 1 0 | bench_fleet m.slip d.csv --port 7700 --key s0.key",
                                        specs,
                                        .min_operands = 2,
                                        .max_operands = 2};
-    struct load load = {
-        .settings = {
-            .prefix = "s", .stations = 100, .blocks = 2000, .behind = 100, .together = 1, .rate = 5000}};
+    struct load load = {.settings = {.prefix = "s", .stations = 100, .blocks = 2000, .behind = 100}};
     struct options options;
     struct error err;
     if (!options_parse(&options, &usage, &load.settings, argc, argv, &err))
         return options_exit_status(usage.name, false, &err);
     make_blocks(&load, options.operands.items[0], options.operands.items[1]);
-    const double start_s = monotonic_s();
+    setvbuf(stdout, NULL, _IOLBF, 0);
     connect_all(&load);
-    report("connected", monotonic_s() - start_s);
-    report("flood", send_for(&load, load.settings.flood_s, 0));
-    report("paced", send_for(&load, load.settings.paced_s, load.settings.rate));
+    for (struct command command; read_command(&command);)
+        obey(&load, &command);
     _exit(STATUS_OK); /* the kernel closes ten thousand connections faster than we could */
 }

@@ -6,7 +6,6 @@ Build first, and run it on an idle machine. It needs wrk and mosquitto, and take
 
 import argparse
 import os
-import re
 import resource
 import shutil
 import socket
@@ -16,16 +15,17 @@ import tempfile
 import time
 import urllib.request
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).resolve().parents[2]
 EXAMPLE = SOURCE / "examples/jfk-2013.csv"
 TEN_YEARS = 87_660
-OLD_STATIONS = 100
+FEW = 100
 PACED_RATE = 5000
 WRK_CONNECTIONS = 32
+WRK_SECONDS = 4
 WRK_SCRIPT = """
 local requests = {}
 init = function(args)
@@ -39,6 +39,8 @@ done = function(summary, latency)
 end
 """
 
+Process = subprocess.Popen[str]
+
 
 def output_of(*command: object) -> str:
     done = subprocess.run([str(part) for part in command], capture_output=True, text=True, check=False)
@@ -48,8 +50,9 @@ def output_of(*command: object) -> str:
 
 
 @contextmanager
-def running(*command: object) -> Iterator[subprocess.Popen[str]]:
-    with subprocess.Popen([str(part) for part in command], stdout=subprocess.PIPE, text=True) as process:
+def running(*command: object) -> Iterator[Process]:
+    with subprocess.Popen([str(part) for part in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
+                          text=True) as process:
         try:
             yield process
         finally:
@@ -70,17 +73,21 @@ def await_port(port: int) -> None:
     sys.exit(f"nothing listens on port {port}")
 
 
-def phase(fleet: subprocess.Popen[str]) -> float:
-    """Waits for the end of the generator's next phase."""
-    words = fleet.stdout.readline().split() if fleet.stdout else []
-    return float(words[1]) if words else sys.exit("the load generator failed")
+def next_line(fleet: Process) -> str:
+    return (fleet.stdout and fleet.stdout.readline()) or sys.exit("the load generator failed")
 
 
-def peak_megabytes(process: subprocess.Popen[str]) -> float:
+def begin(fleet: Process, count: int, blocks_a_record: int = 1, records_a_write: int = 1, rate: int = 0) -> None:
+    """Returns as the stations start sending. The next line is the rate that they reached."""
+    print(count, blocks_a_record, records_a_write, rate, file=fleet.stdin, flush=True)
+    next_line(fleet)
+
+
+def peak_megabytes(process: Process) -> float:
     return int(Path(f"/proc/{process.pid}/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e6
 
 
-def cpu_seconds(process: subprocess.Popen[str]) -> float:
+def cpu_seconds(process: Process) -> float:
     fields = Path(f"/proc/{process.pid}/stat").read_text().rsplit(")", 1)[1].split()
     return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
@@ -90,11 +97,26 @@ def row(what: str, figure: str) -> None:
 
 
 @dataclass
+class Flood:
+    rate: float
+    cpu_s: float
+
+    def __str__(self) -> str:
+        return f"{self.rate:,.0f} ({self.cpu_s * 1e6:.1f} µs)"
+
+
+def flood(server: Process, fleet: Process, count: int, records_a_write: int) -> Flood:
+    begin(fleet, count, records_a_write=records_a_write)
+    cpu_before, start = cpu_seconds(server), time.monotonic()
+    rate = float(next_line(fleet))
+    return Flood(rate, (cpu_seconds(server) - cpu_before) / (time.monotonic() - start) / rate)
+
+
+@dataclass
 class Bench:
     build: Path
     folder: Path
     stations: int
-    seconds: int
     port: int = 0
     http: int = 0
 
@@ -108,19 +130,18 @@ class Bench:
             output_of(slipcast, "train", EXAMPLE, "--target", "temp", "--horizon", "1h..24h", "--bits", 2, "--quick",
                       "-o", self.folder / "models/model")
         output_of(slipcast, "keygen", "-o", self.folder / "key")
-        names = [f"s{i}" for i in range(self.stations)] + [f"old{i}" for i in range(OLD_STATIONS)]
+        names = [f"{prefix}{i}" for prefix, count in [("few", FEW), ("old", FEW), ("s", self.stations)]
+                 for i in range(count)]
         for name in names:
             os.link(self.folder / "key", self.folder / f"keys/{name}.key")
         key = (self.folder / "key").read_text().strip()
         (self.folder / "psk").write_text("".join(f"{name}:{key}\n" for name in names))
         (self.folder / "wrk.lua").write_text(WRK_SCRIPT)
 
-    @contextmanager
-    def fleet(self, *arguments: object) -> Iterator[subprocess.Popen[str]]:
-        with running(self.build / "tests/bench/bench_fleet", self.folder / "models/model", EXAMPLE, "--port", self.port,
-                     "--key", self.folder / "key", *arguments) as process:
-            phase(process)
-            yield process
+    def fleet(self, prefix: str, stations: int, *arguments: object) -> AbstractContextManager[Process]:
+        return running(self.build / "tests/bench/bench_fleet", self.folder / "models/model", EXAMPLE,
+                       "--port", self.port, "--key", self.folder / "key", "--prefix", prefix,
+                       "--stations", stations, *arguments)
 
     def fetch(self, path: str) -> int:
         """Returns the number of lines."""
@@ -129,67 +150,77 @@ class Bench:
             return int(response.read().count(b"\n"))
 
     @contextmanager
-    def receiver(self, state: str) -> Iterator[subprocess.Popen[str]]:
+    def receiver(self) -> Iterator[Process]:
         self.port, self.http = free_port(), free_port()
         with running(self.build / "receiver/slipcast-receiver", "--models", self.folder / "models",
-                     "--keys", self.folder / "keys", "--state", self.folder / state, "--log-level", "warning",
+                     "--keys", self.folder / "keys", "--state", self.folder / "state", "--log-level", "warning",
                      "--listen", f"127.0.0.1:{self.port}", "--http", f"127.0.0.1:{self.http}") as process:
             await_port(self.http)
             self.fetch("/healthz")
             yield process
 
-    def flood(self, name: str, server: subprocess.Popen[str], fleet: subprocess.Popen[str]) -> float:
-        cpu_before, start = cpu_seconds(server), time.monotonic()
-        rate = phase(fleet)
-        cores = (cpu_seconds(server) - cpu_before) / (time.monotonic() - start)
-        row(f"{name}: one-reading messages, acknowledged", f"{rate:,.0f} a second, {cores / rate * 1e6:.1f} µs of CPU each")
-        return rate
-
-    def forecasts(self, what: str, fleet: subprocess.Popen[str], prefix: str, count: int) -> None:
-        output = output_of("wrk", "-t1", f"-c{WRK_CONNECTIONS}", f"-d{self.seconds}s", "-s", self.folder / "wrk.lua",
-                           f"http://127.0.0.1:{self.http}", "--", prefix, count)
-        rate, p99_ms, errors = map(float, re.split(r"result\s+", output)[1].split())
-        if errors:
-            sys.exit(f"{errors:.0f} requests failed:\n{output}")
-        row(f"{what}, while ingesting {phase(fleet):,.0f} messages a second", f"{rate:,.0f} a second, p99 {p99_ms:.1f} ms")
-
-    def new_store(self) -> float:
-        with self.receiver("new") as receiver, self.fleet("--stations", self.stations, "--flood", self.seconds,
-                                                          "--paced", self.seconds, "--rate", PACED_RATE) as fleet:
-            rate = self.flood("Slipcast", receiver, fleet)
-            self.forecasts("Forecasts of random stations", fleet, "s", self.stations)
-            row(f"Peak memory with {self.stations:,} stations connected", f"{peak_megabytes(receiver):.0f} MB")
-        return rate
-
-    def mosquitto(self, program: str) -> float:
+    @contextmanager
+    def mosquitto(self, program: str) -> Iterator[Process]:
         self.port = free_port()
         config = self.folder / "mosquitto.conf"
-        config.write_text(f"user root\nlog_dest none\nallow_anonymous true\nset_tcp_nodelay true\n"
-                          f"listener {self.port} 127.0.0.1\npsk_hint bench\npsk_file {self.folder / 'psk'}\n")
+        config.write_text(f"user root\nlog_dest none\nallow_anonymous true\nlistener {self.port} 127.0.0.1\n"
+                          f"psk_hint bench\npsk_file {self.folder / 'psk'}\n")
         with running(program, "-c", config) as broker:
             await_port(self.port)
-            with self.fleet("--mqtt", "--stations", self.stations, "--flood", self.seconds) as fleet:
-                return self.flood("Mosquitto", broker, fleet)
+            yield broker
 
-    def old_store(self) -> None:
-        with self.receiver("old") as receiver:
-            with self.fleet("--prefix", "old", "--stations", OLD_STATIONS, "--blocks", TEN_YEARS, "--behind", TEN_YEARS,
-                            "--together", 256, "--flood", 300) as fleet:
-                row(f"Backlog: ten years of hourly blocks from {OLD_STATIONS} stations", f"{phase(fleet):,.0f} blocks a second")
-            with self.fleet("--stations", self.stations, "--paced", self.seconds, "--rate", PACED_RATE, "--behind", 4) as fleet:
-                phase(fleet)
-                self.forecasts("Forecasts of those stations", fleet, "old", OLD_STATIONS)
-            start = time.monotonic()
-            rows = self.fetch("/v1/stations/old0/predictions.csv") - 1
-            row(f"One station's CSV, {rows:,} rows", f"{time.monotonic() - start:.2f} s")
-            start = time.monotonic()
-            self.fetch("/metrics")
-            row("Metrics of every station", f"{time.monotonic() - start:.2f} s")
-            row("Peak memory", f"{peak_megabytes(receiver):.0f} MB")
-        row("That store on disk", f"{(self.folder / 'old/receiver.db').stat().st_size / 1e6:.0f} MB")
+    def flood_few(self, server: Process, *arguments: object) -> list[Flood]:
+        with self.fleet("few", FEW, "--blocks", 5001, *arguments) as fleet:
+            return [flood(server, fleet, 2000, 1), flood(server, fleet, 3000, 16)]
+
+    def forecasts(self, what: str, fleet: Process, prefix: str, count: int) -> None:
+        begin(fleet, -(-PACED_RATE * WRK_SECONDS // self.stations), rate=PACED_RATE)
+        output = output_of("wrk", "-t1", f"-c{WRK_CONNECTIONS}", f"-d{WRK_SECONDS}s", "-s", self.folder / "wrk.lua",
+                           f"http://127.0.0.1:{self.http}", "--", prefix, count)
+        rate, p99_ms, errors = map(float, output.split("result")[1].split())
+        if errors:
+            sys.exit(f"{errors:.0f} requests failed:\n{output}")
+        row(f"Forecasts of {what}, while ingesting {float(next_line(fleet)):,.0f} messages a second",
+            f"{rate:,.0f} a second, p99 {p99_ms:.1f} ms")
+
+    def timed_fetch(self, what: str, path: str) -> None:
         start = time.monotonic()
-        with self.receiver("old"):
-            row("Restart on it, to the first answer", f"{time.monotonic() - start:.2f} s")
+        lines = self.fetch(path)
+        row(f"{what}, {lines:,} lines", f"{time.monotonic() - start:.2f} s")
+
+    def slipcast(self) -> list[Flood]:
+        with self.receiver() as receiver:
+            floods = self.flood_few(receiver)
+            with self.fleet("s", self.stations, "--behind", 24) as fleet:
+                floods.append(flood(receiver, fleet, 16, 1))
+                self.forecasts(f"{self.stations:,} stations", fleet, "s", self.stations)
+                with self.fleet("old", FEW, "--blocks", TEN_YEARS, "--behind", TEN_YEARS) as old:
+                    begin(old, TEN_YEARS - 1, blocks_a_record=512)
+                    row(f"Backlog of ten years from each of {FEW} stations",
+                        f"{float(next_line(old)):,.0f} blocks a second")
+                self.forecasts("those with ten years", fleet, "old", FEW)
+                self.timed_fetch("Ten years as CSV", "/v1/stations/old0/predictions.csv")
+                self.timed_fetch("Metrics", "/metrics")
+                row(f"Peak memory, with {self.stations:,} stations connected", f"{peak_megabytes(receiver):.0f} MB")
+        row("The store on disk", f"{(self.folder / 'state/receiver.db').stat().st_size / 1e6:.0f} MB")
+        start = time.monotonic()
+        with self.receiver():
+            row("Restart, to the first answer", f"{time.monotonic() - start:.2f} s")
+        return floods
+
+    def run(self, mosquitto: str) -> None:
+        print("| what | measured |\n|---|---|")
+        ours = self.slipcast()
+        with self.mosquitto(mosquitto) as broker:
+            theirs = self.flood_few(broker, "--mqtt")
+            with self.fleet("s", self.stations, "--mqtt") as fleet:
+                theirs.append(flood(broker, fleet, 16, 1))
+        print("\n| one-reading messages a second (server's CPU for each) | Slipcast | Mosquitto | ratio |")
+        print("|---|---|---|---|")
+        loads = [f"{FEW} stations, a packet a message", f"{FEW} stations, 16 messages a packet",
+                 f"{self.stations:,} stations, a packet a message"]
+        for load, one, other in zip(loads, ours, theirs):
+            print(f"| {load} | {one} | {other} | {one.rate / other.rate:.1f} |")
 
 
 def main() -> None:
@@ -197,8 +228,6 @@ def main() -> None:
     parser.add_argument("--build", type=Path, default=SOURCE / "build")
     parser.add_argument("--model", type=Path, help="trained on the bundled station; by default one is trained")
     parser.add_argument("--stations", type=int, default=10_000)
-    parser.add_argument("--seconds", type=int, default=4, help="of each measurement")
-    parser.add_argument("--part", choices=["messages", "history"], help="run only this half")
     arguments = parser.parse_args()
     mosquitto = shutil.which("mosquitto", path=os.environ["PATH"] + ":/usr/sbin")
     if not mosquitto or not shutil.which("wrk"):
@@ -210,13 +239,9 @@ def main() -> None:
 
     # In the build folder, since /tmp may be in memory, where a commit costs nothing.
     with tempfile.TemporaryDirectory(dir=arguments.build) as folder:
-        bench = Bench(arguments.build.resolve(), Path(folder).resolve(), arguments.stations, arguments.seconds)
+        bench = Bench(arguments.build.resolve(), Path(folder).resolve(), arguments.stations)
         bench.prepare(arguments.model)
-        print("| what | measured |\n|---|---|")
-        if arguments.part != "history":
-            row("Slipcast over Mosquitto", f"{bench.new_store() / bench.mosquitto(mosquitto):.1f} times")
-        if arguments.part != "messages":
-            bench.old_store()
+        bench.run(mosquitto)
 
 
 if __name__ == "__main__":
