@@ -90,6 +90,13 @@ static bool is_json_lines(const struct sample *sample)
     return objects > 0 && objects >= others;
 }
 
+static bool is_json_array(const struct sample *sample)
+{
+    struct cell first = sample->count > 0 ? cell_trimmed(sample->lines[0].text) : cell_of("");
+    return cell_among(first, "[ {") || (first.size > 1 && first.text[0] == '[' &&
+                                        line_is_json((struct cell){first.text + 1, first.size - 1}));
+}
+
 static bool collect_keys(struct finder *finder, struct error *err)
 {
     struct lines lines = lines_start(finder->source, finder->layout->body, finder->source->size);
@@ -147,6 +154,8 @@ static bool find_header(struct finder *finder, struct error *err)
     const struct sample *sample = &finder->sample;
     layout->body = (struct place){0, 1};
     layout->header.is_json = !finder->options->header_line && is_json_lines(sample);
+    if (!layout->header.is_json && is_json_array(sample))
+        return FAIL(err, "it is one JSON document, not an object a line; convert it with jq -c '.[]'");
     if (layout->header.is_json)
         return finder->schema || collect_keys(finder, err);
     if (!sample_find_header(sample, finder->options, finder->schema, &layout->header, &layout->header_line,
@@ -207,6 +216,23 @@ static void notice_hhmm(struct finder *finder, struct time_layout *time)
         }
 }
 
+/* Under a name such as "time", 41275.5 may as well count seconds. As days, hours and minutes need many
+ * decimals. */
+static bool counts_days(struct finder *finder, size_t cell)
+{
+    enum { FEWEST_CHARACTERS = sizeof "41275.0417" - 1 };
+    if (finder->schema || name_has_word(finder->layout->header.names.items[cell], "date datum datetime"))
+        return true;
+    bool long_fraction = false, whole_day = false;
+    for (size_t line = 0; next_row(finder, &line);) {
+        struct stamp stamp;
+        const struct time_layout serial = {{{cell, TIME_SERIAL}}, 1, .has_offset = false};
+        long_fraction |= finder->cells.items[cell].size >= FEWEST_CHARACTERS;
+        whole_day |= time_layout_read(&serial, &finder->cells, &stamp) && !stamp.has_clock;
+    }
+    return long_fraction && whole_day;
+}
+
 /* A column that is called the time, and holds something like one that cannot be read, is a mistake to report.
  */
 static bool check_untimed(struct finder *finder, struct time_hints hints, struct error *err)
@@ -247,7 +273,8 @@ static bool find_time(struct finder *finder, struct error *err)
         enum time_role *role = &time.pieces[0].role;
         bool must_run = (*role == TIME_COMPACT || *role == TIME_EPOCH) && !hints.given && !finder->schema &&
                         !name_suggests_time(layout->header.names.items[time.pieces[0].cell]);
-        bool holds = holds_throughout(finder, &time, must_run);
+        bool holds = (*role != TIME_SERIAL || hints.given || counts_days(finder, time.pieces[0].cell)) &&
+                     holds_throughout(finder, &time, must_run);
         if (!holds && *role == TIME_COMPACT && time.piece_count == 1) {
             *role = TIME_EPOCH;
             holds = holds_throughout(finder, &time, true);

@@ -127,6 +127,16 @@ static bool is_blank(const struct cells *cells)
     return true;
 }
 
+/* Units that are all "-", or a rule under the header. */
+static bool is_dashes(const struct cells *cells)
+{
+    for (size_t i = 0; i < cells->count; i++)
+        for (size_t at = 0; at < cells->items[i].size; at++)
+            if (cells->items[i].text[at] != '-' && cells->items[i].text[at] != '=')
+                return false;
+    return true;
+}
+
 static bool is_mostly_values(const struct cells *cells)
 {
     struct cell_census census = cells_census(cells);
@@ -326,7 +336,7 @@ static enum parser_result read_cells(struct parser *parser, struct cell line, in
 {
     if (!cells_split(&parser->cells, line, parser->header.separator))
         return BAD_LINE(err, "a quote is left open");
-    if (is_blank(&parser->cells))
+    if (is_blank(&parser->cells) || (parser->rows_under_header == 0 && is_dashes(&parser->cells)))
         return PARSER_NOTHING;
     if (header_fit(&parser->header, line, &parser->cells) != FIT_EXACT)
         return BAD_LINE(err, "%zu cell%s where the header has %zu", parser->cells.count,

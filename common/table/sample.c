@@ -329,10 +329,11 @@ bool sample_find_header(const struct sample *sample, const struct table_options 
     *line = next_filled_line(sample, 1);
     if (*line > sample->count)
         return FAIL(err, "it has only empty lines");
-    size_t below = next_filled_line(sample, *line + 1);
+    size_t below = MAX(sample->count / 2, *line) + 1;
+    below = MIN(next_filled_line(sample, below), sample->count);
     if (!read_header_at(sample, *line, options->separator, header, err))
         return false;
-    if (can_be_names(header, below <= sample->count ? sample->lines[below - 1].text : cell_of("")))
+    if (can_be_names(header, below > *line ? sample->lines[below - 1].text : cell_of("")))
         return true;
     *line = 0;
     if (schema && schema->header_names)

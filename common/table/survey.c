@@ -127,6 +127,7 @@ static void settle_labels(struct table *table, size_t index, const struct tally 
     char **sorted = duplicate(tally->labels.items, count, sizeof *sorted);
     qsort(sorted, count, sizeof *sorted, compare_texts);
     double *renumbered = allocate(count, sizeof *renumbered);
+    size_t *occurrences = allocate(count, sizeof *occurrences);
     for (size_t i = 0; i < count; i++) {
         size_t label;
         if (!sorted[i][1] || !column_find_label(column, sorted[i], &label)) {
@@ -138,7 +139,14 @@ static void settle_labels(struct table *table, size_t index, const struct tally 
     for (size_t row = 0; row < table->row_count; row++) {
         double *value = &table->values[row * width + index];
         *value = isnan(*value) || count == 0 ? NAN : renumbered[(size_t)*value];
+        if (!isnan(*value))
+            occurrences[(size_t)*value]++;
     }
+    for (size_t label = 0; 30 * column->label_count < table->row_count && label < column->label_count;
+         label++)
+        if (occurrences[label] == 1)
+            table->summaries[index].lone_label = column->labels[label];
+    free(occurrences);
     free(sorted);
     free(renumbered);
 }

@@ -243,6 +243,21 @@ static void describe_values(const struct table *table, size_t start, struct buff
     }
 }
 
+static void describe_lone_label(const struct table *table, size_t start, struct buffer *out)
+{
+    for (size_t i = 0; i < table->schema->column_count; i++) {
+        const struct column *column = &table->schema->columns[i];
+        if (column->kind != COLUMN_TEXT || !table->summaries[i].lone_label)
+            continue;
+        char *note = text_printf("'%.40s' occurs only once in %s, and is a class of its own",
+                                 table->summaries[i].lone_label, column->name);
+        buffer_separate(out, start);
+        text_append_printable(out, note);
+        free(note);
+        return;
+    }
+}
+
 static void describe_ignored(const struct schema *schema, size_t start, struct buffer *out)
 {
     enum { MOST_NAMED = 5 };
@@ -265,6 +280,7 @@ void table_describe_skipped(const struct table *table, struct buffer *out)
     skipped_describe(&table->skipped, out);
     if (table->summaries) {
         describe_values(table, start, out);
+        describe_lone_label(table, start, out);
         describe_ignored(table->schema, start, out);
     }
 }

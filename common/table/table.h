@@ -7,11 +7,12 @@
 #include "table/table_options.h"
 
 struct column_summary {
-    size_t missing;    /* readings without a value, the next two included */
-    size_t filled;     /* fill values */
-    size_t unreadable; /* cells that hold something else than the column's kind */
-    size_t spikes;     /* values outside the usual range */
-    double min, max;   /* NaN if there is no value */
+    size_t missing;         /* readings without a value, the next two included */
+    size_t filled;          /* fill values */
+    size_t unreadable;      /* cells that hold something else than the column's kind */
+    size_t spikes;          /* values outside the usual range */
+    const char *lone_label; /* one that a single reading has, as a misspelling would; or NULL */
+    double min, max;        /* NaN if there is no value */
 };
 
 struct table {

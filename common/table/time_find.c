@@ -129,7 +129,7 @@ static bool try_date(const struct search *search, size_t cell, bool may_be_numbe
     if (search->hints.given && value < 3e8 && !name_has_word(name_at(search, cell), "date datum datetime"))
         return try_piece(search, cell, TIME_EPOCH);
     bool recent = value > 29000 && value < 66000;
-    return recent && (name_has_word(name_at(search, cell), "date datum datetime") || epoch_first) &&
+    return recent && rank(name_at(search, cell), schema) > 0 &&
            try_piece(search, cell, epoch_first ? TIME_EPOCH : TIME_SERIAL);
 }
 

@@ -112,7 +112,7 @@ static void damaged_lines_are_counted_and_the_rest_is_kept(void **state)
 
 TEST(unusual_headers_are_read_or_explained)
 {
-    struct table *table = read_text("label,0,1,2\n7,0,3,4\n2,1,1,1\n", NULL, NULL);
+    struct table *table = read_text("label,0,1,2\n,-,-,-\n7,0,3,4\n2,1,1,1\n", NULL, NULL);
     assert_near(value_at(table, 0, "1"), 3, 0);
     table_free(table);
     table = read_text("a,b,c\r1,2\r3,4,5\r6,7\r8,9\r", NULL, NULL);

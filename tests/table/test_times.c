@@ -114,6 +114,10 @@ TEST(a_zone_serves_only_times_that_state_none)
 
 TEST(the_time_can_be_named_or_denied)
 {
+    check_start("time,x\n45363.958333,1\n45364,2\n", NULL, NULL, "2024-03-12T23:00:00Z");
+    struct table *elapsed = read_text("time,x\n45363.9,1\n45364,2\n", NULL, NULL);
+    assert_false(elapsed->schema->timed);
+    table_free(elapsed);
     const char *text = "built,a,b,c,d,x\n2001-05-06,2024,3,4,5,1\n2001-05-06,2024,3,4,6,2\n";
     check_start(text, NULL, OPTIONS(.time = "a,b,c,d"), "2024-03-04T05:00:00Z");
     struct table *table = read_text(text, NULL, OPTIONS(.time = "none"));
