@@ -4,5 +4,5 @@
 #include "table/table.h"
 
 void inspect_table(const struct table *table, bool as_json);
-__attribute__((weak)) bool inspect_model(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
-__attribute__((weak)) bool inspect_stream(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
+bool inspect_model(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
+bool inspect_stream(const uint8_t *bytes, size_t size, bool as_json, struct error *err);
