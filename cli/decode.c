@@ -39,7 +39,8 @@ static void print_reading(void *context, const struct serving *state, const stru
     struct printer *printer = context;
     float outputs[MODEL_MAX_OUTPUTS];
     serving_predict(state, outputs);
-    prediction_csv_row(printer->model, serving_time_s(state), outputs, printer->model->cadence_s ? &block->last_time_s : NULL, &printer->text);
+    prediction_csv_row(printer->model, serving_time_s(state), outputs,
+                       printer->model->cadence_s ? &block->last_time_s : NULL, &printer->text);
     if (printer->text.size >= FLUSH_BYTES)
         flush(printer);
 }
@@ -50,7 +51,8 @@ static bool decode_file(const struct model *model, const char *path, struct erro
     struct printer printer = {model, {0}};
     prediction_csv_header(model, true, &printer.text);
     const bool done = file_read(path, STREAM_FILE_MAX_BYTES, &stream, err) &&
-                      (stream_file_decode(model, stream.bytes, stream.size, print_reading, &printer, err) || FAIL_WITHIN(err, "%s", path));
+                      (stream_file_decode(model, stream.bytes, stream.size, print_reading, &printer, err) ||
+                       FAIL_WITHIN(err, "%s", path));
     if (done)
         flush(&printer);
     buffer_free(&printer.text);

@@ -18,12 +18,9 @@ struct settings {
 };
 
 static const struct option_spec specs[] = {
-    {"output", OPTION_TEXT, offsetof(struct settings, output), "STREAM", "where to write the stream", .letter = 'o', .required = true},
-    {"block", OPTION_SIZE, offsetof(struct settings, rule.block), "N", "close a block after N readings", .min = 1, .max = BLOCK_MAX_READINGS},
-    {"budget", OPTION_TEXT, offsetof(struct settings, rule.budget), "BYTES/month", "or close it when it is worth its billed bytes, as in 150kB/month"},
-    {"max-delay", OPTION_DURATION, offsetof(struct settings, rule.max_delay_s), "DURATION", "hold no reading longer than this, budget permitting"},
-    {"billing-day", OPTION_SIZE, offsetof(struct settings, rule.billing_day), "DAY", "the day of the month on which a budget renews (default 1)", .min = 1, .max = 31},
-    {"link", OPTION_TEXT, offsetof(struct settings, rule.link), "reconnect|open", "what a budget takes a delivery to cost (default reconnect)"},
+    {"output", OPTION_TEXT, offsetof(struct settings, output), "STREAM", "where to write the stream",
+     .letter = 'o', .required = true},
+    {"Closing blocks", OPTION_GROUP, offsetof(struct settings, rule), .group = rule_option_specs},
     {"Reading data", OPTION_GROUP, offsetof(struct settings, reading), .group = table_option_specs},
     {0},
 };
@@ -44,7 +41,8 @@ static struct block_summary close_block(void *writer, struct sending *sending)
 }
 
 /* Returns the number of readings, or 0 on failure. */
-static size_t encode_rows(const struct model *model, const struct rule *rule, struct reader *reader, struct buffer *stream, struct error *err)
+static size_t encode_rows(const struct model *model, const struct rule *rule, struct reader *reader,
+                          struct buffer *stream, struct error *err)
 {
     struct sending *sending = sending_create(model);
     struct stream_writer *writer = stream_writer_create(stream);
@@ -62,7 +60,8 @@ static size_t encode_rows(const struct model *model, const struct rule *rule, st
     return result == READER_END ? readings : 0;
 }
 
-static bool encode_file(const struct model *model, const struct rule *rule, const char *path, const struct settings *settings, struct error *err)
+static bool encode_file(const struct model *model, const struct rule *rule, const char *path,
+                        const struct settings *settings, struct error *err)
 {
     struct reader *reader = reader_open(model->schema, path, &settings->reading, err);
     if (!reader)
@@ -74,7 +73,8 @@ static bool encode_file(const struct model *model, const struct rule *rule, cons
     if (done && skipped.size)
         log_warning("%s: %s", path, buffer_text(&skipped));
     if (done)
-        log_info("%zu readings in %zu bytes: %.3g bits a reading", readings, stream.size, 8 * (double)stream.size / (double)readings);
+        log_info("%zu readings in %zu bytes: %.3g bits a reading", readings, stream.size,
+                 8 * (double)stream.size / (double)readings);
     buffer_free(&skipped);
     buffer_free(&stream);
     reader_close(reader);
@@ -98,9 +98,11 @@ bool command_encode(int argc, char **argv, struct error *err)
     if (!options_parse(&options, &usage, &settings, argc, argv, err))
         return false;
     struct rule rule;
-    const bool ready = rule_parse(&rule, &settings.rule, err) && check_output(settings.output, &options.operands, err);
+    const bool ready =
+        rule_parse(&rule, &settings.rule, err) && check_output(settings.output, &options.operands, err);
     struct model *model = ready ? model_read(options.operands.items[0], err) : NULL;
-    const bool done = model && rule_check(&rule, model, err) && encode_file(model, &rule, options.operands.items[1], &settings, err);
+    const bool done = model && rule_check(&rule, model, err) &&
+                      encode_file(model, &rule, options.operands.items[1], &settings, err);
     model_free(model);
     options_free(&options);
     return done;

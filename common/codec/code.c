@@ -8,7 +8,6 @@
 #include <stdlib.h>
 
 enum { DAY_S = 86400 };
-unsigned TRELLIS_FEEDBACK = 46309, TRELLIS_INPUT = 27963;
 
 struct code *code_from_message(const Slipcast__Code *message, size_t dimensions, struct error *err)
 {

@@ -28,7 +28,7 @@ enum {
     ACTIVITY_LEVELS = 4,
     ACTIVITY_LIMIT = 1 << 28,
     ENERGY_LIMIT = 1 << 16,
-    FACTOR_ONE = 1 << 10, /* in by_activity and by_context */
+    FACTOR_ONE = 1 << 10, /* in by_activity and by_grid */
     FACTOR_LIMIT = 65535,
 };
 

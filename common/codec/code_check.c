@@ -33,12 +33,12 @@ static bool is_stage(const Slipcast__Stage *stage, bool first, size_t phases, si
     const size_t symbols = stage->n_energy;
     if (symbols < 2 || symbols > (first ? CODE_MAX_CODEWORDS + 1 : TRELLIS_MAX_TOKENS))
         return false;
-    const size_t contexts = !first ? 2 : stage->n_by_context == symbols ? 1 : symbols;
+    const size_t grids = first ? 1 : 2;
     return are_unsigned(stage->energy, symbols, symbols, 0, ENERGY_LIMIT) &&
            are_unsigned(stage->by_phase, stage->n_by_phase, phases * symbols, 1, FACTOR_LIMIT) &&
            are_unsigned(stage->by_activity, stage->n_by_activity, ACTIVITY_LEVELS * symbols, 1,
                         FACTOR_LIMIT) &&
-           are_unsigned(stage->by_context, stage->n_by_context, contexts * symbols, 1, FACTOR_LIMIT) &&
+           are_unsigned(stage->by_grid, stage->n_by_grid, grids * symbols, 1, FACTOR_LIMIT) &&
            are_signed(stage->vectors, stage->n_vectors, phases * (first ? symbols - 1 : 1) * d, POINT_LIMIT);
 }
 

@@ -23,14 +23,14 @@
 enum {
     WINDOW_STEPS = 4096, /* the best path is settled after this many symbols, which bounds the memory */
     MERGE_PLACES = 1024,
-    WIDEST_BITS = 12,
+    WIDEST_BITS = 12, /* a path that is this many bits behind the best is given up */
+    TRAIL_SHIFT = 2,  /* a trail forgets a reading after 64 / this many more */
 };
-int TRAIL_SHIFT = 6;
 
 struct path {
     float score;
     uint32_t activity, trellis;
-    uint16_t previous;
+
     uint8_t level;
     uint8_t row;    /* of `points`; during the axes, the row from before them */
     uint64_t trail; /* a hash of the latest readings' symbols */
@@ -214,14 +214,14 @@ VECTORISED static void score_codewords(struct search *search, const struct turn 
         combine(miss, turn->aim, -1, search->predicted[i], width);
         product(probed, miss, phase->probes, tables->d, tables->probe_width);
         path->level = (uint8_t)state_activity_level(tables->tier, path->activity);
-        const size_t context = state_context(tables->tier->stages[0], path->previous);
+
         const float start = path->score + dot(probed, miss, width);
-        const float common = start + price * stage_total_bits(bits, turn->phase, path->level, context);
+        const float common = start + price * stage_total_bits(bits, turn->phase, path->level, 0);
         float *scores = search->scores + i * stride;
         for (size_t k = 0; k < stride; k += LANES) {
             const floats length = *(const floats *)(bits->by_phase + turn->phase * stride + k) +
                                   *(const floats *)(bits->by_activity + path->level * stride + k) +
-                                  *(const floats *)(bits->by_context + context * stride + k);
+                                  *(const floats *)(bits->by_grid + k);
             *(floats *)(scores + k) = common + price * length + *(const floats *)(probed + width + k) +
                                       *(const floats *)(phase->codeword_norms + k);
         }
@@ -233,7 +233,7 @@ VECTORISED static void score_codewords(struct search *search, const struct turn 
         if (miss_norm > tables->tier->guide->escape_above)
             scores[tables->codewords] =
                 start + try_escape(search, turn, miss, miss_norm) +
-                price * stage_symbol_bits(bits, turn->phase, path->level, context, tables->codewords);
+                price * stage_symbol_bits(bits, turn->phase, path->level, 0, tables->codewords);
     }
 }
 
@@ -250,12 +250,12 @@ VECTORISED static void choose_codewords(struct search *search, const struct turn
     const uint32_t stride = (uint32_t)tables->stages[0].stride;
     uint32_t places[CODE_MAX_BEAM];
     struct path parents[CODE_MAX_BEAM];
-    struct cutoff unpruned = {INFINITY, INFINITY};
+
     float best;
     memcpy(parents, search->paths, search->count * sizeof *parents);
     /* Before the axes a score still holds what they are about to remove, so it is no reason to drop a path.
      */
-    unpruned.margin = unpruned.widest = tables->tier->guide->escape_above;
+    struct cutoff unpruned = {tables->tier->guide->escape_above, tables->tier->guide->escape_above};
     search->count = beam_select(search->scores, search->count * stride, beam,
                                 tables->axes ? &unpruned : search->cutoffs, places, &best);
     for (size_t i = 0; i < search->count; i++) {
@@ -264,7 +264,7 @@ VECTORISED static void choose_codewords(struct search *search, const struct turn
         *path = parents[parent];
         path->score = search->scores[places[i]] - best;
         path->activity = state_fade_activity(path->activity) + tables->tier->stages[0]->energy[index];
-        path->previous = (uint16_t)index;
+
         path->trail = stir(path->trail << TRAIL_SHIFT, (int32_t)index, 0);
         path->row = (uint8_t)i;
         turn->links[i] = (struct link){(int16_t)index, (uint8_t)parent};
@@ -290,8 +290,8 @@ VECTORISED static void project_on_axes(struct search *search, const struct turn 
     }
 }
 
-/* Each path has two ways on, one of either parity: the levels on both sides of its coordinate. */
-static void score_levels(struct search *search, const struct turn *turn, size_t axis, int32_t *magnitudes)
+/* Each path has two ways on: the levels on both sides of its coordinate, as indices for a positive one. */
+static void score_levels(struct search *search, const struct turn *turn, size_t axis, int32_t *indices)
 {
     const struct stage_bits *bits = &search->tables->stages[1 + axis];
     const float norm = search->tables->phases[turn->phase].axis_norms[axis];
@@ -305,9 +305,9 @@ static void score_levels(struct search *search, const struct turn *turn, size_t 
         for (int32_t side = 0; side < 2; side++) {
             const int32_t index = fine && grid && below + side == 0 ? -1 : below + side;
             const float miss = size - (float)trellis_half_steps(grid, index);
-            const float length = stage_symbol_bits(bits, turn->phase, path->level, grid,
-                                                   trellis_token((unsigned)abs(index)));
-            magnitudes[2 * i + (size_t)side] = index;
+            const float length =
+                stage_symbol_bits(bits, turn->phase, path->level, grid, trellis_token((unsigned)abs(index)));
+            indices[2 * i + (size_t)side] = index;
             search->scores[2 * i + (size_t)side] = path->score + norm * miss * miss + search->price * length;
         }
     }
@@ -316,23 +316,23 @@ static void score_levels(struct search *search, const struct turn *turn, size_t 
 }
 
 static void choose_levels(struct search *search, const struct turn *turn, size_t axis, size_t beam,
-                          int16_t *half_steps)
+                          int16_t *grids)
 {
-    int32_t magnitudes[2 * CODE_MAX_BEAM];
+    int32_t indices[2 * CODE_MAX_BEAM];
     uint32_t places[CODE_MAX_BEAM];
     struct path parents[CODE_MAX_BEAM];
     struct link *links = turn->links + (1 + axis) * turn->beam;
     float best;
-    score_levels(search, turn, axis, magnitudes);
+    score_levels(search, turn, axis, indices);
     memcpy(parents, search->paths, search->count * sizeof *parents);
     search->count = beam_select(search->scores, WHOLE_LANES(2 * search->count), beam,
                                 &search->cutoffs[1 + axis], places, &best);
     for (size_t i = 0; i < search->count; i++) {
         struct path *path = &search->paths[i];
         *path = parents[places[i] / 2];
-        const int32_t magnitude = magnitudes[places[i]];
-        const int32_t index = search->coordinates[path->row][axis] < 0 ? -magnitude : magnitude;
-        half_steps[i] = (int16_t)trellis_grid(path->trellis);
+        const int32_t outward = indices[places[i]];
+        const int32_t index = search->coordinates[path->row][axis] < 0 ? -outward : outward;
+        grids[i] = (int16_t)trellis_grid(path->trellis);
         path->score = search->scores[places[i]] - best;
         path->activity += search->tables->tier->stages[1 + axis]->energy[trellis_token((unsigned)abs(index))];
         path->trellis = trellis_next(path->trellis, index, search->tables->tier->stages[1 + axis]->fine);
@@ -386,12 +386,10 @@ static void merge_twins(struct search *search, struct link *links)
     search->count = kept;
 }
 
-static void start_from(struct search *search, const struct state *state, size_t tier)
+static void start_from(struct search *search, const struct state *state)
 {
     search->count = 1;
-    search->paths[0] = (struct path){.activity = state->activity,
-                                     .trellis = state->trellis,
-                                     .previous = (uint16_t)(state->tier == tier ? state->previous : 0)};
+    search->paths[0] = (struct path){.activity = state->activity, .trellis = state->trellis};
     memset(search->points[0], 0, search->tables->width * sizeof(float));
     state_point(search->code, state, search->points[0]);
 }
@@ -441,7 +439,7 @@ void search_run(struct search *search, const struct code *code, size_t tier,
     struct state settled = *state;
     for (size_t first = 0; first < block->readings; first += window) {
         const size_t end = MIN(first + window, block->readings);
-        start_from(search, &settled, tier);
+        start_from(search, &settled);
         search_window(search, block, first, end, settled.slot, symbols);
         for (size_t t = first; end < block->readings && t < end; t++)
             state_step(code, &settled, tier, block->slots[t], NULL, symbols + t * (stages + tables->d));

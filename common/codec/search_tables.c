@@ -31,16 +31,16 @@ static struct stage_bits stage_bits_of(const Slipcast__Stage *stage, size_t phas
 {
     const size_t symbols = stage->n_energy;
     struct stage_bits bits = {
-        .symbols = symbols, .contexts = stage->n_by_context / symbols, .stride = WHOLE_LANES(symbols)};
+        .symbols = symbols, .grids = stage->n_by_grid / symbols, .stride = WHOLE_LANES(symbols)};
     bits.by_phase = factor_bits(stage->by_phase, phases, &bits, 1);
     bits.by_activity = factor_bits(stage->by_activity, ACTIVITY_LEVELS, &bits, FACTOR_ONE);
-    bits.by_context = factor_bits(stage->by_context, bits.contexts, &bits, FACTOR_ONE);
-    float *next = bits.totals = allocate(phases * ACTIVITY_LEVELS * bits.contexts, sizeof(float));
+    bits.by_grid = factor_bits(stage->by_grid, bits.grids, &bits, FACTOR_ONE);
+    float *next = bits.totals = allocate(phases * ACTIVITY_LEVELS * bits.grids, sizeof(float));
     for (size_t row = 0; row < phases * ACTIVITY_LEVELS; row++)
-        for (size_t context = 0; context < bits.contexts; context++) {
+        for (size_t grid = 0; grid < bits.grids; grid++) {
             uint32_t weights[CODE_MAX_CODEWORDS + 1];
             uint64_t total = 0;
-            state_weights(stage, row / ACTIVITY_LEVELS, row % ACTIVITY_LEVELS, context, weights);
+            state_weights(stage, row / ACTIVITY_LEVELS, row % ACTIVITY_LEVELS, grid, weights);
             for (size_t i = 0; i < symbols; i++)
                 total += weights[i];
             *next++ = bits_of((double)total);
@@ -51,9 +51,9 @@ static struct stage_bits stage_bits_of(const Slipcast__Stage *stage, size_t phas
 /* Counts the plain bits and the sign with their token. */
 static void add_plain_bits(struct stage_bits *bits)
 {
-    for (size_t grid = 0; grid < bits->contexts; grid++)
+    for (size_t grid = 0; grid < bits->grids; grid++)
         for (unsigned token = 1; token < bits->symbols; token++)
-            bits->by_context[grid * bits->stride + token] += (float)(1 + trellis_plain_bits(token));
+            bits->by_grid[grid * bits->stride + token] += (float)(1 + trellis_plain_bits(token));
 }
 
 static float *transposed(const float *matrix, size_t d, size_t width)
@@ -170,7 +170,7 @@ void search_tables_free(struct search_tables *tables)
     for (size_t i = 0; i <= tables->axes; i++) {
         free(tables->stages[i].by_phase);
         free(tables->stages[i].by_activity);
-        free(tables->stages[i].by_context);
+        free(tables->stages[i].by_grid);
         free(tables->stages[i].totals);
     }
     free(tables);

@@ -6,9 +6,9 @@
 
 /* A symbol's length in bits is the sum of its entries in the three tables and the row's total. */
 struct stage_bits {
-    size_t symbols, contexts, stride;
-    float *by_phase, *by_activity, *by_context;
-    float *totals; /* phases × levels × contexts */
+    size_t symbols, grids, stride;
+    float *by_phase, *by_activity, *by_grid;
+    float *totals; /* phases × levels × grids */
 };
 
 struct phase_tables {
@@ -30,15 +30,14 @@ struct search_tables {
 struct search_tables *search_tables_create(const struct code *code, size_t tier);
 void search_tables_free(struct search_tables *tables);
 
-static inline float stage_total_bits(const struct stage_bits *bits, size_t phase, size_t level,
-                                     size_t context)
+static inline float stage_total_bits(const struct stage_bits *bits, size_t phase, size_t level, size_t grid)
 {
-    return bits->totals[(phase * ACTIVITY_LEVELS + level) * bits->contexts + context];
+    return bits->totals[(phase * ACTIVITY_LEVELS + level) * bits->grids + grid];
 }
 
-static inline float stage_symbol_bits(const struct stage_bits *bits, size_t phase, size_t level,
-                                      size_t context, size_t symbol)
+static inline float stage_symbol_bits(const struct stage_bits *bits, size_t phase, size_t level, size_t grid,
+                                      size_t symbol)
 {
     return bits->by_phase[phase * bits->stride + symbol] + bits->by_activity[level * bits->stride + symbol] +
-           bits->by_context[context * bits->stride + symbol] + stage_total_bits(bits, phase, level, context);
+           bits->by_grid[grid * bits->stride + symbol] + stage_total_bits(bits, phase, level, grid);
 }

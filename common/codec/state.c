@@ -20,12 +20,11 @@ VECTORISED static void multiply_factors(const uint32_t *a, const uint32_t *b, co
             1 + (uint32_t)((uint64_t)(uint32_t)(a[i] * b[i]) * c[i] / ((uint64_t)FACTOR_ONE * FACTOR_ONE));
 }
 
-void state_weights(const Slipcast__Stage *stage, size_t phase, size_t level, size_t context,
-                   uint32_t *weights)
+void state_weights(const Slipcast__Stage *stage, size_t phase, size_t level, size_t grid, uint32_t *weights)
 {
     const size_t count = stage->n_energy;
     multiply_factors(stage->by_phase + phase * count, stage->by_activity + level * count,
-                     stage->by_context + context * count, count, weights);
+                     stage->by_grid + grid * count, count, weights);
 }
 
 VECTORISED static void predict(const int32_t *predictor, size_t d, int32_t *point)
@@ -62,13 +61,12 @@ struct step {
     size_t d, phase, level;
 };
 
-static size_t code_symbol(const struct step *step, const Slipcast__Stage *stage, size_t context,
-                          size_t symbol)
+static size_t code_symbol(const struct step *step, const Slipcast__Stage *stage, size_t grid, size_t symbol)
 {
     if (!step->coder)
         return symbol;
     uint32_t weights[CODE_MAX_CODEWORDS + 1];
-    state_weights(stage, step->phase, step->level, context, weights);
+    state_weights(stage, step->phase, step->level, grid, weights);
     return range_code_symbol(step->coder, weights, stage->n_energy, symbol);
 }
 
@@ -102,14 +100,13 @@ static void take_codeword(const struct step *step, struct state *state, const Sl
 {
     const Slipcast__Stage *codebook = tier->stages[0];
     const size_t codewords = codebook->n_energy - 1;
-    const size_t index =
-        code_symbol(step, codebook, state_context(codebook, state->previous), (size_t)symbols[0]);
+    const size_t index = code_symbol(step, codebook, 0, (size_t)symbols[0]);
     if (index < codewords)
         add_vector(state, codebook->vectors + (step->phase * codewords + index) * step->d, 1, step->d);
     else
         state_jump(step->code, state, tier->escape_step, step->coder, symbols + tier->n_stages);
     symbols[0] = (int32_t)index;
-    state->previous = (uint32_t)index;
+
     state->activity += codebook->energy[index];
 }
 
@@ -138,9 +135,7 @@ void state_step(const struct code *code, struct state *state, size_t tier, int64
     const struct step step = {code, coder, code->dimensions, code_phase(code, slot),
                               state_activity_level(tables, state->activity)};
     state_advance(code, state, slot);
-    if (state->tier != tier)
-        state->previous = 0;
-    state->tier = (uint32_t)tier;
+
     state->activity = state_fade_activity(state->activity);
     take_codeword(&step, state, tables, symbols);
     for (size_t i = 1; i < tables->n_stages; i++)
@@ -156,9 +151,6 @@ static int64_t transfer_within(struct range_coder *coder, int64_t value, int64_t
 
 void state_transfer(const struct code *code, struct state *state, struct range_coder *coder)
 {
-    state->tier = (uint32_t)transfer_within(coder, state->tier, 0, (int64_t)code->tables->n_tiers - 1);
-    const size_t symbols = code->tables->tiers[state->tier]->stages[0]->n_energy;
-    state->previous = (uint32_t)transfer_within(coder, state->previous, 0, (int64_t)symbols - 1);
     state->trellis = (uint32_t)transfer_within(coder, state->trellis, 0, TRELLIS_STATES - 1);
     state->activity = (uint32_t)transfer_within(coder, state->activity, 0, ACTIVITY_LIMIT);
     for (size_t i = 0; i < code->dimensions; i++)

@@ -12,7 +12,7 @@
 struct state {
     int64_t slot;
     uint32_t activity; /* a running sum of the symbols' energy */
-    uint32_t tier, previous, trellis;
+    uint32_t trellis;
     int32_t point[CODE_MAX_DIMENSIONS];
 };
 
@@ -36,15 +36,8 @@ static inline size_t state_activity_level(const Slipcast__Tier *tier, uint32_t a
     return level;
 }
 
-/* The codebook's row of by_context. */
-static inline size_t state_context(const Slipcast__Stage *codebook, size_t previous)
-{
-    return codebook->n_by_context > codebook->n_energy ? previous : 0;
-}
-
 /* How likely each of a stage's symbols is. */
-void state_weights(const Slipcast__Stage *stage, size_t phase, size_t level, size_t context,
-                   uint32_t *weights);
+void state_weights(const Slipcast__Stage *stage, size_t phase, size_t level, size_t grid, uint32_t *weights);
 
 /* Runs the predictor up to a slot; an earlier slot leaves the point as it is. */
 void state_advance(const struct code *code, struct state *state, int64_t slot);

@@ -3,14 +3,18 @@
  * grid does.
  *
  *     grid 0:  0, ±2, ±4 ... half-steps        grid 1:  0, ±1, ±3 ... half-steps
- */
+ *
+ * Zero on both grids lets the rate fall under a bit. Above that it spoils the packing, so a fine axis leaves
+ * grid 1's zero unused, and counts parity along the whole line instead of outwards from the middle. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { TRELLIS_STATES = 1 << 16, TRELLIS_MAX_TOKENS = 60, TRELLIS_PLAIN_TOKENS = 16 };
-extern unsigned TRELLIS_FEEDBACK, TRELLIS_INPUT;
+
+/* Arbitrary dense taps. A beam search gains nothing from a short or carefully chosen pair. */
+enum { TRELLIS_FEEDBACK = 0xb4e5, TRELLIS_INPUT = 0x6d3b };
 
 static inline unsigned trellis_grid(unsigned state)
 {

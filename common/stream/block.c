@@ -86,11 +86,13 @@ static int64_t code_time(struct serving *serving, struct range_coder *coder, int
     return checked_time(coder, due_s + late_s);
 }
 
-static void code_sharpening(struct serving *serving, struct range_coder *coder, const float *point,
-                            unsigned shift)
+/* Returns the bits that it took. */
+static double code_sharpening(struct serving *serving, struct range_coder *coder, const float *point,
+                              unsigned shift)
 {
     if (!range_code_adaptive(coder, &serving->habits.sharpened, point != NULL))
-        return;
+        return 0;
+    const double start = range_bits(coder);
     shift = (unsigned)range_code_bits(coder, SHIFT_BITS, shift);
     coder->damaged |= shift > MOST_SHIFT;
     const uint32_t size = UINT32_C(1) << MIN(shift, MOST_SHIFT);
@@ -98,6 +100,7 @@ static void code_sharpening(struct serving *serving, struct range_coder *coder, 
     if (point)
         state_steps_to(serving->model->code, &serving->state, point, size, steps);
     state_jump(serving->model->code, &serving->state, size, coder, steps);
+    return range_bits(coder) - start;
 }
 
 static void code_reading(struct serving *serving, struct range_coder *coder, size_t tier, int64_t time_s,
@@ -126,10 +129,10 @@ struct block_summary block_write(struct serving *serving, struct range_coder *co
     const double header_end = range_bits(coder);
     for (size_t i = 0; i < readings; i++)
         code_reading(serving, coder, tier, times_s[i], content->symbols + i * state_symbol_count(code, tier));
-    code_sharpening(serving, coder, content->sharp_point, content->sharp_shift);
+    const double sharp_bits = code_sharpening(serving, coder, content->sharp_point, content->sharp_shift);
     return (struct block_summary){
-        content->key,      readings, times_s[0], times_s[readings - 1], range_bits(coder) - header_end,
-        header_end - start};
+        content->key, readings,          times_s[0], times_s[readings - 1], range_bits(coder) - header_end,
+        sharp_bits,   header_end - start};
 }
 
 static bool check_key(const struct serving *serving, bool key, uint64_t model_id, struct error *err)
@@ -161,12 +164,12 @@ bool block_read(struct serving *serving, struct range_coder *coder, serving_visi
         times_s[i] = code_time(serving, coder, i ? times_s[i - 1] : serving->time_s, 0);
     const double header_end = range_bits(coder);
     *summary =
-        (struct block_summary){key, readings, times_s[0], times_s[readings - 1], 0, header_end - start};
+        (struct block_summary){key, readings, times_s[0], times_s[readings - 1], 0, 0, header_end - start};
     int32_t symbols[STATE_MAX_SYMBOLS] = {0};
     for (size_t i = 0; i < readings && !coder->damaged; i++) {
         code_reading(serving, coder, tier, times_s[i], symbols);
         if (i + 1 == readings)
-            code_sharpening(serving, coder, NULL, 0);
+            summary->sharp_bits = code_sharpening(serving, coder, NULL, 0);
         if (visit && !coder->damaged)
             visit(context, serving, summary);
     }

@@ -13,6 +13,7 @@ struct block_summary {
     size_t readings;
     int64_t first_time_s, last_time_s;
     double payload_bits; /* the messages' symbols */
+    double sharp_bits;   /* the part of the payload that sharpening took */
     double header_bits;  /* the count, the times and a key block's model; the rest of the bytes is padding */
 };
 

@@ -50,7 +50,7 @@ void score_trend_add_block(struct score_trend *trend, const struct model *model,
     double readings = (double)block->readings, keep = exp(-readings / (MEMORY_DAYS * readings_a_day(model)));
     double rated_bits = rating_at(&model->rating, block->readings).payload_bits;
     trend->readings = trend->readings * keep + readings;
-    trend->payload_bits = trend->payload_bits * keep + block->payload_bits;
+    trend->payload_bits = trend->payload_bits * keep + block->payload_bits - block->sharp_bits;
     trend->rated_bits = trend->rated_bits * keep + readings * rated_bits;
 }
 

@@ -76,7 +76,8 @@ size_t sending_pending(const struct sending *sending)
 
 bool sending_full(const struct sending *sending)
 {
-    /* The most that a reading can take: a wild time, and an escape and the longest index in every dimension. */
+    /* The most that a reading can take: a wild time, and an escape and the longest index in every dimension.
+     */
     const size_t worst_bytes = 32 + 14 * sending->model->message_size;
     return sending->pending >= BLOCK_MAX_READINGS || (sending->pending + 3) * worst_bytes > BLOCK_MAX_BYTES;
 }

@@ -49,7 +49,8 @@ static double noise_on(const struct water_filling *filling, size_t axis)
     return filling->level * filling->variances[axis] / (filling->variances[axis] - filling->level);
 }
 
-/* ½ log det(I + signal / noise) over the observed axes, for signals with these moments: the variational bound. */
+/* ½ log det(I + signal / noise) over the observed axes, for signals with these moments: the variational
+ * bound. */
 static double channel_bits(const struct water_filling *filling, const struct phase_moments *signals)
 {
     const size_t d = signals->size;
@@ -59,7 +60,8 @@ static double channel_bits(const struct water_filling *filling, const struct pha
         size_t wet = 0;
         for (; wet < d && filling->variances[phase * d + wet] > filling->level; wet++)
             for (size_t j = 0; j < d; j++)
-                gains[wet * d + j] = filling->axes[(phase * d + wet) * d + j] / sqrt(noise_on(filling, phase * d + wet));
+                gains[wet * d + j] =
+                    filling->axes[(phase * d + wet) * d + j] / sqrt(noise_on(filling, phase * d + wet));
         for (size_t i = 0; i < d * d; i++)
             signal[i] = signals->sums[phase * d * d + i] / MAX(signals->counts[phase], 1);
         linear_sandwich(seen, gains, signal, wet, d);
@@ -72,9 +74,11 @@ static double channel_bits(const struct water_filling *filling, const struct pha
 }
 
 /* Sends the observed axes of `miss` through the noise, and moves the receiver's estimate by Kalman's gain. */
-static void receive(const struct water_filling *filling, size_t d, size_t phase, const float *miss, struct random *rng, float *estimate)
+static void receive(const struct water_filling *filling, size_t d, size_t phase, const float *miss,
+                    struct random *rng, float *estimate)
 {
-    for (size_t axis = phase * d; axis < (phase + 1) * d && filling->variances[axis] > filling->level; axis++) {
+    for (size_t axis = phase * d; axis < (phase + 1) * d && filling->variances[axis] > filling->level;
+         axis++) {
         const double *direction = filling->axes + axis * d;
         double heard = sqrt(noise_on(filling, axis)) * random_normal(rng);
         for (size_t j = 0; j < d; j++)
@@ -91,14 +95,16 @@ static struct passage pass_gaussian(struct channel *channel, double level)
     const struct code_sample *sample = &channel->sample;
     const size_t d = code->dimensions;
     water_fill(&channel->filling, code, channel->news, level);
-    struct phase_moments misses = phase_moments_create(code->tables->phases, d), wholes = phase_moments_create(code->tables->phases, d);
+    struct phase_moments misses = phase_moments_create(code->tables->phases, d),
+                         wholes = phase_moments_create(code->tables->phases, d);
     struct random rng = {1};
     struct state state = {0};
     double sum = 0, count = 0;
     for (size_t row = 0, run = 0; row < sample->rows; row++) {
         const float *point = channel->points + row * d;
         const size_t phase = code_phase(code, sample->slots[row]);
-        float estimate[CODE_MAX_DIMENSIONS], miss[CODE_MAX_DIMENSIONS], message[CODE_MAX_DIMENSIONS], outputs[MODEL_MAX_OUTPUTS];
+        float estimate[CODE_MAX_DIMENSIONS], miss[CODE_MAX_DIMENSIONS], message[CODE_MAX_DIMENSIONS],
+            outputs[MODEL_MAX_OUTPUTS];
         if (row == sample->run_starts[run]) {
             state_place(code, &state, sample->slots[row] - 1, point);
             run++;
@@ -118,14 +124,15 @@ static struct passage pass_gaussian(struct channel *channel, double level)
         sum += bound_distortion(model, sample->noiseless + row * model->output_count, outputs);
         count++;
     }
-    const struct passage passage = {sum / count, channel_bits(&channel->filling, &misses), channel_bits(&channel->filling, &wholes)};
+    const struct passage passage = {sum / count, channel_bits(&channel->filling, &misses),
+                                    channel_bits(&channel->filling, &wholes)};
     phase_moments_free(&misses);
     phase_moments_free(&wholes);
     return passage;
 }
 
-/* For classes the message is taken after the softmax, where it falls into clusters, and the receiver averages the
- * sample's probabilities by how well each explains what it heard. */
+/* For classes the message is taken after the softmax, where it falls into clusters, and the receiver averages
+ * the sample's probabilities by how well each explains what it heard. */
 static struct passage pass_kernel(struct channel *channel, double variance)
 {
     const size_t rows = MIN(channel->sample.rows, KERNEL_ROWS), count = channel->model->output_count;
@@ -140,7 +147,8 @@ static struct passage pass_kernel(struct channel *channel, double variance)
         for (size_t other = 0; other < rows; other++) {
             float square = 0;
             for (size_t j = 0; j < count; j++)
-                square += (heard[j] - probabilities[other * count + j]) * (heard[j] - probabilities[other * count + j]);
+                square += (heard[j] - probabilities[other * count + j]) *
+                          (heard[j] - probabilities[other * count + j]);
             distances[other] = square / (float)(2 * variance);
             nearest = MIN(nearest, distances[other]);
         }
@@ -162,7 +170,8 @@ static struct passage pass_kernel(struct channel *channel, double variance)
 }
 
 /* Bisects the noise, then interpolates between the two nearest settings. */
-static struct bound solve(struct channel *channel, struct passage (*pass)(struct channel *, double), double distortion, const char *estimator)
+static struct bound solve(struct channel *channel, struct passage (*pass)(struct channel *, double),
+                          double distortion, const char *estimator)
 {
     double low = 1e-7, high = 10;
     struct passage finer = {0, NAN, NAN}, coarser = finer;
@@ -176,17 +185,22 @@ static struct bound solve(struct channel *channel, struct passage (*pass)(struct
         finer = coarser;
     if (isnan(coarser.bits))
         coarser = finer;
-    const double span = coarser.distortion - finer.distortion, share = span > 0 ? (distortion - finer.distortion) / span : 0;
-    return (struct bound){MAX(finer.bits + share * (coarser.bits - finer.bits), 0),
-                          MAX(finer.independent_bits + share * (coarser.independent_bits - finer.independent_bits), 0), estimator};
+    const double span = coarser.distortion - finer.distortion,
+                 share = span > 0 ? (distortion - finer.distortion) / span : 0;
+    return (struct bound){
+        MAX(finer.bits + share * (coarser.bits - finer.bits), 0),
+        MAX(finer.independent_bits + share * (coarser.independent_bits - finer.independent_bits), 0),
+        estimator};
 }
 
-struct bound bound_at_distortion(const struct model *model, size_t rows, const int64_t *times_s, const float *messages, double distortion)
+struct bound bound_at_distortion(const struct model *model, size_t rows, const int64_t *times_s,
+                                 const float *messages, double distortion)
 {
     if (!rows)
         return (struct bound){0, 0, "variational"};
     const struct code_examples examples = {.rows = rows, .times_s = times_s, .messages = messages};
-    struct channel channel = {.model = model, .sample = code_sample_take(model, &examples, ROWS_ALL, CHANNEL_ROWS)};
+    struct channel channel = {.model = model,
+                              .sample = code_sample_take(model, &examples, ROWS_ALL, CHANNEL_ROWS)};
     channel.points = code_sample_points(&channel.sample, model->code);
     channel.news = code_space_news(model->code, &channel.sample);
     struct bound bound = solve(&channel, pass_gaussian, distortion, "variational");

@@ -30,7 +30,9 @@ static double joint_entropy(const struct class_clusters *clusters, size_t output
     const double first = clusters->shares[a], second = a == b ? 0 : clusters->shares[b];
     double entropy = 0;
     for (size_t j = 0; j < outputs; j++)
-        entropy += surprise_share((first * clusters->means[a * outputs + j] + second * clusters->means[b * outputs + j]) / (first + second));
+        entropy += surprise_share(
+            (first * clusters->means[a * outputs + j] + second * clusters->means[b * outputs + j]) /
+            (first + second));
     return (first + second) * entropy;
 }
 
@@ -53,7 +55,8 @@ static void measure_losses(struct clustering *task, const struct class_clusters 
             surprises[j] = (float)clusters->means[k * outputs + j];
         class_surprises(surprises, outputs, surprises);
         for (size_t row = 0; row < task->rows; row++)
-            task->losses[row * clusters->count + k] = class_cross_entropy(task->probabilities + row * outputs, surprises, outputs);
+            task->losses[row * clusters->count + k] =
+                class_cross_entropy(task->probabilities + row * outputs, surprises, outputs);
     }
 }
 
@@ -116,7 +119,8 @@ static void refine(struct clustering *task, struct class_clusters *clusters, dou
 static void seed_clusters(struct clustering *task, struct class_clusters *clusters, size_t count)
 {
     const size_t outputs = task->outputs;
-    float *own = allocate(2 * task->rows, sizeof *own), *nearest = own + task->rows, surprises[MODEL_MAX_OUTPUTS];
+    float *own = allocate(2 * task->rows, sizeof *own), *nearest = own + task->rows,
+          surprises[MODEL_MAX_OUTPUTS];
     for (size_t row = 0; row < task->rows; row++) {
         class_surprises(task->probabilities + row * outputs, outputs, surprises);
         own[row] = class_cross_entropy(task->probabilities + row * outputs, surprises, outputs);
@@ -127,7 +131,8 @@ static void seed_clusters(struct clustering *task, struct class_clusters *cluste
         class_surprises(task->probabilities + pick * outputs, outputs, surprises);
         double total = 0;
         for (size_t row = 0; row < task->rows; row++) {
-            const float divergence = fmaxf(class_cross_entropy(task->probabilities + row * outputs, surprises, outputs) - own[row], 0);
+            const float divergence = fmaxf(
+                class_cross_entropy(task->probabilities + row * outputs, surprises, outputs) - own[row], 0);
             if (divergence < nearest[row]) {
                 nearest[row] = divergence;
                 clusters->members[row] = (uint16_t)clusters->count;
@@ -146,16 +151,19 @@ static void seed_clusters(struct clustering *task, struct class_clusters *cluste
 static struct cost merge_cost(const struct class_clusters *clusters, size_t outputs, size_t a, size_t b)
 {
     const double *shares = clusters->shares;
-    return (struct cost){
-        surprise_share(shares[a] + shares[b]) - surprise_share(shares[a]) - surprise_share(shares[b]),
-        joint_entropy(clusters, outputs, a, b) - joint_entropy(clusters, outputs, a, a) - joint_entropy(clusters, outputs, b, b)};
+    return (struct cost){surprise_share(shares[a] + shares[b]) - surprise_share(shares[a]) -
+                             surprise_share(shares[b]),
+                         joint_entropy(clusters, outputs, a, b) - joint_entropy(clusters, outputs, a, a) -
+                             joint_entropy(clusters, outputs, b, b)};
 }
 
 static void merge(struct class_clusters *clusters, size_t outputs, size_t a, size_t b)
 {
     const double share = clusters->shares[a] + clusters->shares[b];
     for (size_t j = 0; j < outputs; j++)
-        clusters->means[a * outputs + j] = (clusters->shares[a] * clusters->means[a * outputs + j] + clusters->shares[b] * clusters->means[b * outputs + j]) / share;
+        clusters->means[a * outputs + j] = (clusters->shares[a] * clusters->means[a * outputs + j] +
+                                            clusters->shares[b] * clusters->means[b * outputs + j]) /
+                                           share;
     clusters->shares[a] = share;
     drop(clusters, outputs, b);
 }
@@ -172,7 +180,8 @@ static void merge_down(struct clustering *task, struct class_clusters *clusters,
         for (size_t a = 0; a < clusters->count; a++)
             for (size_t b = a + 1; b < clusters->count; b++) {
                 struct cost *pair = &pairs[a * side + b];
-                if (changed[0] == SIZE_MAX || a == changed[0] || a == changed[1] || b == changed[0] || b == changed[1])
+                if (changed[0] == SIZE_MAX || a == changed[0] || a == changed[1] || b == changed[0] ||
+                    b == changed[1])
                     *pair = merge_cost(clusters, outputs, a, b);
                 const double slope = pair->distortion / -pair->bits * (1 + whim * random_uniform(&task->rng));
                 const struct cost after = {now.bits + pair->bits, now.distortion + pair->distortion};
@@ -206,8 +215,11 @@ static void choose_ending(struct clustering *task, struct class_clusters *cluste
         trial.means = memcpy(means, start_means, size * sizeof(double));
         merge_down(task, &trial, 1, ending ? 0.15 : 0);
         const struct cost cost = cost_of(task, &trial);
-        /* Bits over the demand will have to go by sending only some of a cluster, which wastes as many again. */
-        const double loss = isnan(task->demand.bits) ? cost.bits : cost.distortion + 2 * trial.price * (cost.bits - task->demand.bits);
+        /* Bits over the demand will have to go by sending only some of a cluster, which wastes as many again.
+         */
+        const double loss = isnan(task->demand.bits)
+                                ? cost.bits
+                                : cost.distortion + 2 * trial.price * (cost.bits - task->demand.bits);
         if (loss < least) {
             least = loss;
             *clusters = trial;
@@ -230,12 +242,15 @@ static void land(struct clustering *task, struct class_clusters *clusters)
     assign(task, clusters, clusters->price = low);
 }
 
-struct class_clusters class_clusters_find(const float *probabilities, size_t rows, size_t outputs, size_t runs, struct demand demand, uint64_t seed)
+struct class_clusters class_clusters_find(const float *probabilities, size_t rows, size_t outputs,
+                                          size_t runs, struct demand demand, uint64_t seed)
 {
     const size_t count = CLAMP(rows / ROWS_PER_CLUSTER, MIN(2 * outputs, CLUSTERS_MOST), CLUSTERS_MOST);
     demand.distortion *= (double)runs;
-    struct clustering task = {probabilities, rows, outputs, 0, demand, allocate(rows * count, sizeof(float)), {seed}};
-    struct class_clusters clusters = {.means = allocate(count * outputs, sizeof(double)), .members = allocate(rows, sizeof(uint16_t))};
+    struct clustering task = {probabilities, rows, outputs, 0, demand, allocate(rows * count, sizeof(float)),
+                              {seed}};
+    struct class_clusters clusters = {.means = allocate(count * outputs, sizeof(double)),
+                                      .members = allocate(rows, sizeof(uint16_t))};
     seed_clusters(&task, &clusters, count);
     refine(&task, &clusters, 0);
     for (size_t before = SIZE_MAX; clusters.count > FEW_CLUSTERS && clusters.count < before;) {

@@ -16,5 +16,6 @@ struct class_clusters {
 };
 
 /* `probabilities` is rows × outputs, in `runs` runs that each add up to 1. */
-struct class_clusters class_clusters_find(const float *probabilities, size_t rows, size_t outputs, size_t runs, struct demand demand, uint64_t seed);
+struct class_clusters class_clusters_find(const float *probabilities, size_t rows, size_t outputs,
+                                          size_t runs, struct demand demand, uint64_t seed);
 void class_clusters_free(struct class_clusters *clusters);

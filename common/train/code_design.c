@@ -1,7 +1,7 @@
 #include "train/code_design.h"
 
 #include "base/memory.h"
-#include "codec/trellis.h"
+
 #include "train/bound.h"
 #include "train/code_space.h"
 #include "train/tier_design.h"
@@ -11,8 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-extern int TRAIL_SHIFT;
-
 static const struct {
     size_t shortest, typical, longest;
 } lengths[] = {{1, 1, 1}, {2, 4, 7}, {8, 1024, 1024}};
@@ -20,7 +18,8 @@ static const struct {
 /* The search's floats tell steps apart down to about this water level. */
 #define LOWEST_LEVEL 1e-6
 
-static double distortion_per_point(const struct model *model, const struct code *space, const struct code_sample *sample)
+static double distortion_per_point(const struct model *model, const struct code *space,
+                                   const struct code_sample *sample)
 {
     const size_t d = space->dimensions;
     const float nudge = 0.05F;
@@ -38,7 +37,8 @@ static double distortion_per_point(const struct model *model, const struct code 
 }
 
 /* Finds the Gaussian channel that meets the demand, if any within reach does. */
-static void guess_channel(struct water_filling *guess, const struct code *space, const double *news, struct demand demand, double per_point)
+static void guess_channel(struct water_filling *guess, const struct code *space, const double *news,
+                          struct demand demand, double per_point)
 {
     double low = LOWEST_LEVEL, high = 2;
     for (int halving = 0; halving < 8; halving++) {
@@ -52,7 +52,8 @@ static void scale_axes(Slipcast__Tier *tier, int32_t *const *vectors, double by)
 {
     for (size_t i = 1; i < tier->n_stages; i++)
         for (size_t j = 0; j < tier->stages[i]->n_vectors; j++)
-            tier->stages[i]->vectors[j] = (int32_t)lrint(CLAMP(vectors[i][j] * by, -POINT_LIMIT, POINT_LIMIT));
+            tier->stages[i]->vectors[j] =
+                (int32_t)lrint(CLAMP(vectors[i][j] * by, -POINT_LIMIT, POINT_LIMIT));
 }
 
 /* How badly a cost misses the demand. Too much distortion is a broken promise; too little only a waste. */
@@ -62,8 +63,10 @@ static double miss_of(struct demand demand, struct cost cost)
     return isnan(demand.bits) && miss < 0 ? 1 - miss : fabs(miss);
 }
 
-/* Moves the price, and with `steps_too` the trellis's steps along with it, until the judged readings meet the demand. */
-static struct cost settle_price(const struct tier_brief *brief, const struct code_sample *judged, Slipcast__Tier *tier, size_t length, bool steps_too)
+/* Moves the price, and with `steps_too` the trellis's steps along with it, until the judged readings meet the
+ * demand. */
+static struct cost settle_price(const struct tier_brief *brief, const struct code_sample *judged,
+                                Slipcast__Tier *tier, size_t length, bool steps_too)
 {
     enum { MOST_TRIES = 9 };
     int32_t *vectors[1 + CODE_MAX_DIMENSIONS] = {0};
@@ -108,11 +111,14 @@ struct candidate {
     struct cost cost;
 };
 
-static struct candidate judge(const struct tier_brief *brief, const struct code_sample *judged, Slipcast__Tier *tier)
+static struct candidate judge(const struct tier_brief *brief, const struct code_sample *judged,
+                              Slipcast__Tier *tier)
 {
     const struct cost cost = settle_price(brief, judged, tier, brief->length, true);
     if (knob("VERBOSE", 0) || knob("SHOW", 0))
-        fprintf(stderr, "len %zu: %zu codewords %zu axes: bits %.4f D %.5g (guess %.3f)\n", brief->length, tier->stages[0]->n_energy - 1, tier->n_stages - 1, cost.bits, cost.distortion, brief->guess ? brief->guess->bits : 0);
+        fprintf(stderr, "len %zu: %zu codewords %zu axes: bits %.4f D %.5g (guess %.3f)\n", brief->length,
+                tier->stages[0]->n_energy - 1, tier->n_stages - 1, cost.bits, cost.distortion,
+                brief->guess ? brief->guess->bits : 0);
     return (struct candidate){tier, cost};
 }
 
@@ -128,14 +134,15 @@ static struct candidate better(struct demand demand, struct candidate a, struct 
 static struct candidate design_tier(const struct tier_brief *brief, const struct code_sample *judged)
 {
     struct candidate best = {0};
-    if (brief->guess->bits < knob("VQ_BELOW", 4.5))
+    if (brief->guess->bits < knob("VQ_BELOW", brief->length > 7 ? 2.5 : 4))
         best = judge(brief, judged, tier_design_codebook(brief));
-    if (brief->guess->bits >= knob("TCQ_ABOVE", brief->model->cadence_s ? 1.5 : 0.3))
+    if (brief->guess->bits >= knob("TCQ_ABOVE", brief->model->cadence_s ? 1 : 0.5))
         best = better(brief->demand, best, judge(brief, judged, tier_design_trellis(brief)));
     return best;
 }
 
-static void add_tier(struct code *code, const struct tier_brief *brief, const struct code_sample *judged, size_t index, Slipcast__Tier *tier)
+static void add_tier(struct code *code, const struct tier_brief *brief, const struct code_sample *judged,
+                     size_t index, Slipcast__Tier *tier)
 {
     const float typical_price = tier->guide->long_price;
     float prices[2] = {typical_price, typical_price};
@@ -153,54 +160,63 @@ static void add_tier(struct code *code, const struct tier_brief *brief, const st
     code->tables->tiers[code->tables->n_tiers++] = tier;
 }
 
-/* Returns false if too few clusters fit the readings to meet the demand, which takes a very fine one. */
-static bool design_by_divergence(struct code *code, const struct code_brief *brief, struct demand demand)
+static struct cost add_tier_by_divergence(struct code *code, const struct code_brief *brief)
 {
     enum { ENOUGH_ROWS = 1000 };
     /* A classifier is surer of the rows that it was trained on than it will be of new ones. */
     const struct code_sample *sample = brief->judged->rows >= ENOUGH_ROWS ? brief->judged : brief->training;
-    const struct tier_brief tier_brief = {brief->model, code, sample, NULL, demand, 1024, brief->seed};
+    const struct tier_brief tier_brief = {brief->model, code, sample, NULL, brief->demand, 1024, brief->seed};
     code->tables->by_divergence = true;
     const struct candidate found = judge(&tier_brief, brief->judged, tier_design_classes(&tier_brief));
-    if (demand_ratio(demand, found.cost) > 0.9 || found.cost.distortion <= brief->least_distortion) {
-        code->tables->tiers[code->tables->n_tiers++] = found.tier;
-        return true;
-    }
-    code->tables->by_divergence = false;
-    slipcast__tier__free_unpacked(found.tier, NULL);
-    return false;
+    code->tables->tiers[code->tables->n_tiers++] = found.tier;
+    return found.cost;
 }
 
-struct code *code_design(const struct code_brief *brief, bool *saturated)
+/* Returns the cost in long blocks. */
+static struct cost add_tiers_by_distance(struct code *code, const struct code_brief *brief)
 {
-    TRAIL_SHIFT = (int)knob("TRAIL", 6);
-    TRELLIS_FEEDBACK = (unsigned)knob("H0", 46309);
-    TRELLIS_INPUT = (unsigned)knob("H1", 27963);
-    const struct model *model = brief->model;
-    struct code *code = code_space_fit(model, brief->training);
-    *saturated = false;
-    if (model->class_count && !model->cadence_s && design_by_divergence(code, brief, brief->demand))
-        return code;
     double *news = code_space_news(code, brief->training);
-    const double per_point = distortion_per_point(model, code, brief->training);
-    const double least = MAX(brief->least_distortion, 2 * LOWEST_LEVEL * per_point * (double)code->dimensions);
-    struct tier_brief tier_brief = {model, code, brief->training, NULL, brief->demand, 0, brief->seed};
+    const double per_point = distortion_per_point(brief->model, code, brief->training);
+    const double least =
+        MAX(brief->least_distortion, 2 * LOWEST_LEVEL * per_point * (double)code->dimensions);
     struct water_filling guess = {0};
-    tier_brief.guess = &guess;
+    struct tier_brief tier_brief = {brief->model,  code, brief->training, &guess,
+                                    brief->demand, 0,    brief->seed};
     guess_channel(&guess, code, news, brief->demand, per_point);
-    if (guess.distortion * per_point < 0.7 * least) {
-        *saturated = !isnan(brief->demand.bits);
+    if (!isnan(brief->demand.bits) && guess.distortion * per_point < 0.7 * least) {
         tier_brief.demand = (struct demand){NAN, least};
         guess_channel(&guess, code, news, tier_brief.demand, per_point);
     }
+    struct candidate found = {0};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         if (knob("ONLY", -1) >= 0 && knob("ONLY", -1) != (double)i)
             continue;
         tier_brief.length = lengths[i].typical;
-        add_tier(code, &tier_brief, brief->judged, i, design_tier(&tier_brief, brief->judged).tier);
+        found = design_tier(&tier_brief, brief->judged);
+        add_tier(code, &tier_brief, brief->judged, i, found.tier);
     }
     code->tables->tiers[0]->least_readings = 1;
     water_filling_free(&guess);
     free(news);
-    return code;
+    return found.cost;
+}
+
+struct code *code_design(const struct code_brief *brief)
+{
+    const struct model *model = brief->model;
+    struct code *code = code_space_fit(model, brief->training);
+    if (!model->class_count || model->cadence_s) {
+        add_tiers_by_distance(code, brief);
+        return code;
+    }
+    const struct cost clustered = add_tier_by_divergence(code, brief);
+    if (demand_ratio(brief->demand, clustered) > 0.95 || !brief->binding ||
+        clustered.distortion <= brief->least_distortion)
+        return code;
+    /* The demand is finer than clusters can be. Distance has no such limit, but takes several times the bits.
+     */
+    struct code *fine = code_space_fit(model, brief->training);
+    const bool finer = add_tiers_by_distance(fine, brief).distortion < clustered.distortion;
+    code_free(finer ? code : fine);
+    return finer ? fine : code;
 }

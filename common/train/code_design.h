@@ -1,5 +1,5 @@
-/* Designs a whole code for a demand: a tier each for single readings, short blocks and long ones, with prices that
- * keep the demand at every length on the judged readings. */
+/* Designs a whole code for a demand: a tier each for single readings, short blocks and long ones, with prices
+ * that keep the demand at every length on the judged readings. */
 #pragma once
 
 #include "train/code_trial.h"
@@ -9,8 +9,9 @@ struct code_brief {
     const struct code_sample *training, *judged;
     struct demand demand;
     double least_distortion; /* below which bits are of no use, and are not spent */
+    bool binding;            /* a promise to the user, to be kept whatever it costs */
     uint64_t seed;
 };
 
-/* Free it with code_free(). Sets *saturated if the demand was for more bits than are of use. */
-struct code *code_design(const struct code_brief *brief, bool *saturated);
+/* Free it with code_free(). */
+struct code *code_design(const struct code_brief *brief);

@@ -22,8 +22,8 @@ static void add_run(struct code_sample *sample, const struct model *model, size_
     sample->run_starts[++sample->run_count] = sample->rows;
 }
 
-static void choose_runs(struct code_sample *sample, const struct model *model, const struct code_examples *examples,
-                        enum row_choice choice, size_t most_rows)
+static void choose_runs(struct code_sample *sample, const struct model *model,
+                        const struct code_examples *examples, enum row_choice choice, size_t most_rows)
 {
     size_t available = 0, passed = 0;
     for (size_t row = 0; row < examples->rows; row++)
@@ -33,7 +33,8 @@ static void choose_runs(struct code_sample *sample, const struct model *model, c
     sample->counted = allocate(room, sizeof *sample->counted);
     sample->run_starts = allocate(room + 1, sizeof *sample->run_starts);
     for (size_t row = 0, count = 0; row < examples->rows; row += MAX(count, 1)) {
-        for (count = 0; count < LONGEST_RUN && row + count < examples->rows && is_chosen(examples, choice, row + count);)
+        for (count = 0;
+             count < LONGEST_RUN && row + count < examples->rows && is_chosen(examples, choice, row + count);)
             count++;
         if (count && (double)sample->rows <= (double)passed * MIN(1, (double)most_rows / (double)available))
             add_run(sample, model, row, count);

@@ -1,4 +1,5 @@
-/* The readings that a code is fitted or judged on: runs of consecutive rows, each coded from a fresh start. */
+/* The readings that a code is fitted or judged on: runs of consecutive rows, each coded from a fresh start.
+ */
 #pragma once
 
 #include "train/code_fit.h"
@@ -22,8 +23,8 @@ struct code_sample {
 
 enum row_choice { ROWS_ALL, ROWS_TRAINING, ROWS_HELD_OUT };
 
-/* Needs only the examples' rows, times and messages, and `held_out` unless it takes all rows. If there are more
- * than `most_rows`, takes runs spread evenly over them. */
+/* Needs only the examples' rows, times and messages, and `held_out` unless it takes all rows. If there are
+ * more than `most_rows`, takes runs spread evenly over them. */
 struct code_sample code_sample_take(const struct model *model, const struct code_examples *examples,
                                     enum row_choice choice, size_t most_rows);
 void code_sample_free(struct code_sample *sample);

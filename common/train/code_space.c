@@ -10,11 +10,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { DAY_S = 86400, SENSITIVITY_ROWS = 512, LEAST_DAYS_FOR_PHASES = 20, SQUARE = CODE_MAX_DIMENSIONS * CODE_MAX_DIMENSIONS };
+enum {
+    DAY_S = 86400,
+    SENSITIVITY_ROWS = 512,
+    LEAST_DAYS_FOR_PHASES = 20,
+    SQUARE = CODE_MAX_DIMENSIONS * CODE_MAX_DIMENSIONS
+};
 
 static size_t phase_count(const struct model *model, const struct code_sample *sample)
 {
-    if (knob("PHASES", 1) == 0 || !model->cadence_s || (double)sample->rows * (double)model->cadence_s < (double)LEAST_DAYS_FOR_PHASES * DAY_S)
+    if (!model->cadence_s ||
+        (double)sample->rows * (double)model->cadence_s < (double)LEAST_DAYS_FOR_PHASES * DAY_S)
         return 1;
     return (size_t)CLAMP(DAY_S / model->cadence_s, 1, CODE_MAX_PHASES);
 }
@@ -47,16 +53,20 @@ static void fit_centres(struct code *code, const struct code_sample *sample)
     }
     for (size_t phase = 0; phase < phases; phase++)
         for (size_t j = 0; j < d; j++)
-            code->tables->centres[phase * d + j] = (float)((sums[phase * d + j] + 0.01 * overall[j]) / (counts[phase] + 0.01));
+            code->tables->centres[phase * d + j] =
+                (float)((sums[phase * d + j] + 0.01 * overall[j]) / (counts[phase] + 0.01));
     free(sums);
 }
 
-/* Rows of `stretch` are the axes of the decoder's mean curvature, each times its root; `shrink` is the inverse. */
-static void fit_stretch(const struct model *model, const struct code_sample *sample, double *stretch, double *shrink)
+/* Rows of `stretch` are the axes of the decoder's mean curvature, each times its root; `shrink` is the
+ * inverse. */
+static void fit_stretch(const struct model *model, const struct code_sample *sample, double *stretch,
+                        double *shrink)
 {
     const size_t d = model->message_size;
     double nudges[CODE_MAX_DIMENSIONS], values[CODE_MAX_DIMENSIONS];
-    double *curvature = allocate(d * d, sizeof *curvature), *slopes = allocate(d * model->output_count, sizeof *slopes);
+    double *curvature = allocate(d * d, sizeof *curvature),
+           *slopes = allocate(d * model->output_count, sizeof *slopes);
     code_space_spreads(sample, d, nudges);
     for (size_t j = 0; j < d; j++)
         nudges[j] /= 4;
@@ -160,13 +170,13 @@ static void solve_predictor(struct code *code, size_t phase, const double *pairs
             before[i * d + j] = pairs[i * 2 * d + j];
             cross[i * d + j] = pairs[i * 2 * d + d + j];
         }
-    linear_add_diagonal(before, d, knob("RIDGE", 1e-5));
+    linear_add_diagonal(before, d, knob("RIDGE", 1e-6));
     if (!linear_solve(before, cross, d, d))
         return;
     for (size_t i = 0; i < d; i++)
         for (size_t j = 0; j < d; j++)
-            code->tables->predictor[(phase * d + i) * d + j] =
-                (int32_t)lrint(CLAMP(cross[j * d + i] * (1 << PREDICTOR_BITS), -PREDICTOR_LIMIT, PREDICTOR_LIMIT));
+            code->tables->predictor[(phase * d + i) * d + j] = (int32_t)lrint(
+                CLAMP(cross[j * d + i] * (1 << PREDICTOR_BITS), -PREDICTOR_LIMIT, PREDICTOR_LIMIT));
 }
 
 /* Least squares on the unquantized points, damped if it would not die away by itself. */
@@ -180,7 +190,7 @@ static void fit_predictor(struct code *code, const struct code_sample *sample)
         if (code_sample_follows(sample, i))
             phase_moments_add(&pairs, code_phase(code, sample->slots[i]), points + (i - 1) * d);
     for (size_t phase = 0; phase < pairs.phases; phase++) {
-        phase_moments_mean(&pairs, phase, knob("POOL", 40) * (double)d, mean);
+        phase_moments_mean(&pairs, phase, 40 * (double)d, mean);
         solve_predictor(code, phase, mean);
     }
     const double damping = exp(-MAX(growth(code) + 1e-4, 0));

@@ -26,8 +26,7 @@ struct code_trace code_trace_create(size_t rows, size_t dimensions)
     return (struct code_trace){
         .stride = stride,
         .symbols = allocate(rows * stride, sizeof(int32_t)),
-        .activities = allocate(rows, sizeof(uint32_t)),
-        .contexts = allocate(rows, sizeof(uint32_t)),
+
         .trellises = allocate(rows, sizeof(uint32_t)),
         .predicted = allocate(rows * dimensions, sizeof(float)),
         .aims = allocate(rows * dimensions, sizeof(float)),
@@ -37,23 +36,23 @@ struct code_trace code_trace_create(size_t rows, size_t dimensions)
 
 void code_trace_free(struct code_trace *trace)
 {
-    void *owned[] = {trace->symbols, trace->activities, trace->contexts, trace->trellises, trace->predicted, trace->aims, trace->reached};
+    void *owned[] = {trace->symbols, trace->trellises, trace->predicted, trace->aims, trace->reached};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
 }
 
-static void record_before(const struct trial *trial, size_t row, struct state *state, const int32_t *symbols, const float *aim)
+static void record_before(const struct trial *trial, size_t row, struct state *state, const int32_t *symbols,
+                          const float *aim)
 {
     const struct code *code = trial->code;
-    const size_t d = code->dimensions, stages = code->tables->tiers[state->tier]->n_stages;
+    const size_t d = code->dimensions, stages = code->tables->tiers[code_tier(code, trial->length)]->n_stages;
     struct code_trace *trace = trial->trace;
     state_advance(code, state, trial->sample->slots[row]);
     state_point(code, state, trace->predicted + row * d);
     memcpy(trace->symbols + row * trace->stride, symbols, stages * sizeof *symbols);
     if (aim)
         memcpy(trace->aims + row * d, aim, d * sizeof *aim);
-    trace->activities[row] = state->activity;
-    trace->contexts[row] = state->previous;
+
     trace->trellises[row] = state->trellis;
 }
 
@@ -62,7 +61,8 @@ static double distortion_at(const struct trial *trial, size_t row, const struct 
     float message[CODE_MAX_DIMENSIONS], outputs[MODEL_MAX_OUTPUTS];
     state_message(trial->code, state, message);
     model_decode(trial->model, message, trial->sample->times_s[row], outputs);
-    return bound_distortion(trial->model, trial->sample->noiseless + row * trial->model->output_count, outputs);
+    return bound_distortion(trial->model, trial->sample->noiseless + row * trial->model->output_count,
+                            outputs);
 }
 
 static struct cost try_run(const struct trial *trial, struct quantizer *quantizer, size_t first, size_t end)
@@ -70,7 +70,7 @@ static struct cost try_run(const struct trial *trial, struct quantizer *quantize
     const struct code *code = trial->code;
     const struct code_sample *sample = trial->sample;
     const size_t d = code->dimensions, tier = code_tier(code, trial->length);
-    struct state state = {.tier = (uint32_t)tier, .activity = code->tables->tiers[tier]->activity_steps[1]};
+    struct state state = {.activity = code->tables->tiers[tier]->activity_steps[1]};
     float point[CODE_MAX_DIMENSIONS];
     code_point(code, sample->slots[first], sample->messages + first * d, point);
     state_place(code, &state, sample->slots[first] - 1, point);
@@ -80,10 +80,12 @@ static struct cost try_run(const struct trial *trial, struct quantizer *quantize
     double unsettled_bits = 0;
     for (size_t start = first; start < end; start += trial->length) {
         const size_t readings = MIN(trial->length, end - start);
-        int32_t *symbols = quantizer_choose(quantizer, &state, trial->length, readings, sample->times_s + start, sample->messages + start * d);
+        int32_t *symbols = quantizer_choose(quantizer, &state, trial->length, readings,
+                                            sample->times_s + start, sample->messages + start * d);
         for (size_t row = start; row < start + readings; row++, symbols += state_symbol_count(code, tier)) {
             if (trial->trace)
-                record_before(trial, row, &state, symbols, code->tables->by_divergence ? NULL : quantizer_aim(quantizer, row - start));
+                record_before(trial, row, &state, symbols,
+                              code->tables->by_divergence ? NULL : quantizer_aim(quantizer, row - start));
             state_step(code, &state, tier, sample->slots[row], &coder, symbols);
             if (trial->trace)
                 state_point(code, &state, trial->trace->reached + row * d);
@@ -113,7 +115,12 @@ struct cost code_trial(const struct model *model, const struct code *code, const
                        size_t length, struct code_trace *trace)
 {
     /* Runs are independent and are added up in order, so the number of jobs changes nothing. */
-    struct trial trial = {model, code, sample, length, MIN(parallel_threads(), MOST_JOBS), trace,
+    struct trial trial = {model,
+                          code,
+                          sample,
+                          length,
+                          MIN(parallel_threads(), MOST_JOBS),
+                          trace,
                           allocate(sample->run_count, sizeof(struct cost))};
     parallel_run(trial.jobs, try_runs, &trial);
     size_t counted = 0;

@@ -11,7 +11,7 @@ struct cost {
 struct code_trace {
     size_t stride; /* of symbols */
     int32_t *symbols;
-    uint32_t *activities, *contexts, *trellises; /* before the row */
+    uint32_t *trellises; /* before the row */
     float *predicted, *aims, *reached;
 };
 

@@ -10,12 +10,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double hridge;
 struct codewords codewords_create(const struct code *code, size_t count)
 {
-    hridge = knob("HRIDGE", 2);
+
     const size_t phases = code->tables->phases;
-    struct codewords codewords = {.count = count, .terms = MIN((size_t)knob("TERMS", 5), (phases - 1) | 1), .d = code->dimensions, .phases = phases};
+    struct codewords codewords = {.count = count,
+                                  .terms = MIN(CODEWORD_MAX_TERMS, (phases - 1) | 1),
+                                  .d = code->dimensions,
+                                  .phases = phases};
     for (size_t phase = 0; phase < phases; phase++)
         for (size_t term = 0; term < codewords.terms; term++) {
             const size_t order = (term + 1) / 2;
@@ -26,9 +28,11 @@ struct codewords codewords_create(const struct code *code, size_t count)
     return codewords;
 }
 
-static void evaluate(const struct codewords *codewords, const double *coefficients, size_t phase, size_t k, double *vector)
+static void evaluate(const struct codewords *codewords, const double *coefficients, size_t phase, size_t k,
+                     double *vector)
 {
-    linear_product(vector, codewords->harmonics[phase], coefficients + k * codewords->terms * codewords->d, 1, codewords->terms, codewords->d);
+    linear_product(vector, codewords->harmonics[phase], coefficients + k * codewords->terms * codewords->d, 1,
+                   codewords->terms, codewords->d);
 }
 
 void codewords_write(const struct codewords *codewords, Slipcast__Stage *stage)
@@ -45,11 +49,11 @@ void codewords_write(const struct codewords *codewords, Slipcast__Stage *stage)
 struct filter {
     const struct codewords *codewords;
     size_t rows, d, width;
-    uint32_t *cells;          /* each row's phase × (count + 1) + symbol */
-    uint8_t *phases;          /* and its phase, or BREAK where the state does not follow from the one before */
-    float *forward, *back;    /* phases × d × width: the predictors, to multiply a row vector by */
-    float *table, *signal;    /* cells × width, rows × width */
-    double *grams, *metric;   /* count × terms × terms; d × d, the mean over the day */
+    uint32_t *cells;        /* each row's phase × (count + 1) + symbol */
+    uint8_t *phases;        /* and its phase, or BREAK where the state does not follow from the one before */
+    float *forward, *back;  /* phases × d × width: the predictors, to multiply a row vector by */
+    float *table, *signal;  /* cells × width, rows × width */
+    double *grams, *metric; /* count × terms × terms; d × d, the mean over the day */
 };
 
 enum { BREAK = UINT8_MAX };
@@ -62,7 +66,8 @@ static void load_matrices(struct filter *filter, const struct lloyd *lloyd)
         code_space_predictor(lloyd->brief->space, phase, matrix);
         for (size_t i = 0; i < d; i++)
             for (size_t j = 0; j < d; j++)
-                filter->forward[(phase * d + j) * width + i] = filter->back[(phase * d + i) * width + j] = (float)matrix[i * d + j];
+                filter->forward[(phase * d + j) * width + i] = filter->back[(phase * d + i) * width + j] =
+                    (float)matrix[i * d + j];
         tier_metric(lloyd->tier, d, phase, matrix);
         linear_add_outer(filter->metric, 1 / (double)phases, (double[]){1}, 1, matrix, d * d);
     }
@@ -72,7 +77,7 @@ static void load_matrices(struct filter *filter, const struct lloyd *lloyd)
 static double ridge_of(size_t term)
 {
     const size_t order = (term + 1) / 2;
-    return term ? hridge * (double)order : 1e-3;
+    return term ? 2 * (double)order : 1e-3;
 }
 
 /* Leaves in `signal` what each state missed. */
@@ -81,7 +86,10 @@ static struct filter filter_create(const struct codewords *codewords, const stru
     const struct code_sample *sample = lloyd->brief->sample;
     const size_t d = codewords->d, width = WHOLE_LANES(d), terms = codewords->terms, count = codewords->count;
     struct filter filter = {
-        codewords, sample->rows, d, width,
+        codewords,
+        sample->rows,
+        d,
+        width,
         .cells = allocate(sample->rows, sizeof(uint32_t)),
         .phases = allocate(sample->rows, 1),
         .forward = allocate(codewords->phases * d * width, sizeof(float)),
@@ -98,9 +106,11 @@ static struct filter filter_create(const struct codewords *codewords, const stru
         const bool starts = row == sample->run_starts[run];
         run += starts;
         filter.cells[row] = (uint32_t)(phase * (count + 1) + k);
-        filter.phases[row] = starts || k == count || !code_sample_follows(sample, row) ? BREAK : (uint8_t)phase;
+        filter.phases[row] =
+            starts || k == count || !code_sample_follows(sample, row) ? BREAK : (uint8_t)phase;
         if (k < count)
-            linear_add_outer(filter.grams + k * terms * terms, 1, codewords->harmonics[phase], terms, codewords->harmonics[phase], terms);
+            linear_add_outer(filter.grams + k * terms * terms, 1, codewords->harmonics[phase], terms,
+                             codewords->harmonics[phase], terms);
         for (size_t j = 0; j < d; j++)
             filter.signal[row * width + j] = lloyd->points[row * d + j] - lloyd->trace.reached[row * d + j];
     }
@@ -111,13 +121,15 @@ static struct filter filter_create(const struct codewords *codewords, const stru
 
 static void filter_free(struct filter *filter)
 {
-    void *owned[] = {filter->cells, filter->phases, filter->forward, filter->back, filter->table, filter->signal, filter->grams, filter->metric};
+    void *owned[] = {filter->cells, filter->phases, filter->forward, filter->back,
+                     filter->table, filter->signal, filter->grams,   filter->metric};
     for (size_t i = 0; i < COUNT_OF(owned); i++)
         free(owned[i]);
 }
 
 /* out += in · matrix */
-KERNEL_PART void add_product(float *restrict out, const float *in, const float *matrix, size_t d, size_t width)
+KERNEL_PART void add_product(float *restrict out, const float *in, const float *matrix, size_t d,
+                             size_t width)
 {
     for (size_t j = 0; j < width; j += LANES) {
         floats sum = *(const floats *)(out + j);
@@ -192,22 +204,22 @@ static void gather(const struct filter *filter, double sign, const double *at, d
 }
 
 /* As if each use of a codeword were far from all the others. */
-static void precondition(const struct filter *filter, const double *inverse_metric, const double *in, double *out)
+static void precondition(const struct filter *filter, const double *inverse_metric, const double *in,
+                         double *out)
 {
     const size_t d = filter->d, terms = filter->codewords->terms;
     linear_product(out, in, inverse_metric, filter->codewords->count * terms, d, d);
     for (size_t k = 0; k < filter->codewords->count; k++)
         linear_solve(filter->grams + k * terms * terms, out + k * terms * d, terms, d);
-    if (knob("PIN", 1) && filter->codewords->phases > 1)
-        memset(out, 0, terms * d * sizeof *out);
 }
 
 /* Conjugate gradients. A few steps do, since the symbols change with the next search anyway. */
 void codewords_fit(struct codewords *codewords, const struct lloyd *lloyd)
 {
     const size_t d = codewords->d, size = codewords->count * codewords->terms * d;
-    const int steps = lloyd->brief->model->cadence_s ? (int)knob("CG", 5) : 1;
-    const double over = knob("OVER", 1);
+    const int steps = lloyd->brief->model->cadence_s ? 5 : 1;
+    /* The next search moves the cells after the codewords, so going too far saves rounds. */
+    const double over = 1.4;
     struct filter filter = filter_create(codewords, lloyd);
     double *residual = allocate(3 * size + d * d, sizeof *residual);
     double *direction = residual + size, *work = direction + size, *inverse_metric = work + size, before = 0;

@@ -15,12 +15,13 @@ struct measuring {
     const struct model *model;
     const struct code_examples *examples;
     const struct code_sample *judged;
-    bool rehearsed;
+
     const float *reached; /* the judged rows' points, coded with no look-ahead */
     float *half_widths;
 };
 
-/* The receiver's state at a judged row, had it heard nothing for `age` slots. False if there was no reading so early. */
+/* The receiver's state at a judged row, had it heard nothing for `age` slots. False if there was no reading
+ * so early. */
 static bool state_after_wait(const struct measuring *job, size_t row, int64_t age, struct state *state)
 {
     const struct model *model = job->model;
@@ -70,9 +71,7 @@ static void measure_age(void *context, size_t index)
         state_message(model->code, &state, message);
         model_decode(model, message, job->judged->times_s[row], served);
         for (size_t j = 0, at = job->judged->sources[row] * outputs; j < outputs; j++, at++) {
-            /* The networks have seen these rows, so take the rehearsal's error in place of their own. */
-            const float unseen = job->rehearsed ? examples->rehearsal[at] - examples->uncompressed[at] : 0;
-            const float miss = fabsf(served[j] + unseen - examples->truth[at]);
+            const float miss = fabsf(served[j] - examples->truth[at]);
             if (isfinite(miss))
                 misses[j * room + counts[j]++] = miss;
         }
@@ -85,7 +84,8 @@ static void measure_age(void *context, size_t index)
     free(counts);
 }
 
-float *intervals_measure(const struct model *model, const struct code_examples *examples, const struct code_sample *judged, bool rehearsed)
+float *intervals_measure(const struct model *model, const struct code_examples *examples,
+                         const struct code_sample *judged)
 {
     const size_t outputs = model->output_count;
     float *half_widths = allocate(RATING_AGES * outputs, sizeof *half_widths);
@@ -93,7 +93,7 @@ float *intervals_measure(const struct model *model, const struct code_examples *
         return half_widths;
     struct code_trace trace = code_trace_create(judged->rows, model->message_size);
     code_trial(model, model->code, judged, 1, &trace);
-    struct measuring job = {model, examples, judged, rehearsed, trace.reached, half_widths};
+    struct measuring job = {model, examples, judged, trace.reached, half_widths};
     parallel_run(model->cadence_s ? RATING_AGES : 1, measure_age, &job);
     code_trace_free(&trace);
     for (size_t i = outputs; i < RATING_AGES * outputs; i++)

@@ -4,4 +4,5 @@
 #include "train/code_sample.h"
 
 /* RATING_AGES × outputs half-widths, which the caller frees; zeros for classes. */
-float *intervals_measure(const struct model *model, const struct code_examples *examples, const struct code_sample *judged, bool rehearsed);
+float *intervals_measure(const struct model *model, const struct code_examples *examples,
+                         const struct code_sample *judged);

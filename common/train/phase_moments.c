@@ -3,14 +3,14 @@
 #include "base/linear.h"
 #include "base/memory.h"
 #include "codec/code.h"
-#include "train/code_sample.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 struct phase_moments phase_moments_create(size_t phases, size_t size)
 {
-    return (struct phase_moments){phases, size, allocate(phases * size * size, sizeof(double)), allocate(phases, sizeof(double))};
+    return (struct phase_moments){phases, size, allocate(phases * size * size, sizeof(double)),
+                                  allocate(phases, sizeof(double))};
 }
 
 void phase_moments_free(struct phase_moments *moments)
@@ -32,7 +32,7 @@ void phase_moments_add(struct phase_moments *moments, size_t phase, const float 
 double phase_nearness(size_t phases, size_t phase, size_t other)
 {
     const size_t apart = (phase + phases - other) % phases;
-    const double hours = (double)MIN(apart, phases - apart) * 24 / (double)phases / knob("NEAR", 1);
+    const double hours = (double)MIN(apart, phases - apart) * 24 / (double)phases;
     return exp(-hours * hours / 2);
 }
 

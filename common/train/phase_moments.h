@@ -1,5 +1,5 @@
-/* Second moments by time of day. One phase has too few readings of its own, so each borrows from its neighbours
- * and from the whole day. */
+/* Second moments by time of day. One phase has too few readings of its own, so each borrows from its
+ * neighbours and from the whole day. */
 #pragma once
 
 #include <stddef.h>

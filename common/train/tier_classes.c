@@ -14,14 +14,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-static double divergence_at(const struct model *model, const float *wanted, const float *message, float *outputs)
+static double divergence_at(const struct model *model, const float *wanted, const float *message,
+                            float *outputs)
 {
     model_decode(model, message, 0, outputs);
     return bound_distortion(model, wanted, outputs);
 }
 
 /* Levenberg and Marquardt's method on the divergence from the wanted probabilities. */
-static void invert_decoder(const struct model *model, const float *wanted, const double *nudges, float *message)
+static void invert_decoder(const struct model *model, const float *wanted, const double *nudges,
+                           float *message)
 {
     const size_t d = model->message_size, count = model->output_count;
     double *slopes = allocate(d * count, sizeof *slopes), *curvature = allocate(d * d, sizeof *curvature);
@@ -38,7 +40,8 @@ static void invert_decoder(const struct model *model, const float *wanted, const
         for (size_t i = 0; i < d; i++) {
             curvature[i * d + i] += damping * 1e-4 / (nudges[i] * nudges[i]);
             for (size_t j = 0; j < count; j++)
-                step[i] += wanted[j] * slopes[i * count + j] * (double)model->class_count / (double)count / (2 * M_LN2);
+                step[i] += wanted[j] * slopes[i * count + j] * (double)model->class_count / (double)count /
+                           (2 * M_LN2);
         }
         linear_solve(curvature, step, d, 1);
         for (size_t i = 0; i < d; i++)
@@ -54,7 +57,8 @@ static void invert_decoder(const struct model *model, const float *wanted, const
     free(curvature);
 }
 
-static void mean_message(const struct code_sample *sample, const struct class_clusters *clusters, size_t k, size_t d, float *message)
+static void mean_message(const struct code_sample *sample, const struct class_clusters *clusters, size_t k,
+                         size_t d, float *message)
 {
     size_t count = 0;
     memset(message, 0, d * sizeof *message);
@@ -69,7 +73,9 @@ Slipcast__Tier *tier_design_classes(const struct tier_brief *brief)
 {
     const struct model *model = brief->model;
     const size_t d = model->message_size, outputs = model->output_count;
-    struct class_clusters clusters = class_clusters_find(brief->sample->noiseless, brief->sample->rows, outputs, outputs / model->class_count, brief->demand, brief->seed);
+    struct class_clusters clusters =
+        class_clusters_find(brief->sample->noiseless, brief->sample->rows, outputs,
+                            outputs / model->class_count, brief->demand, brief->seed);
     Slipcast__Tier *tier = tier_create(brief->space, clusters.count);
     double nudges[CODE_MAX_DIMENSIONS], shares[CLUSTERS_MOST + 1] = {0};
     code_space_spreads(brief->sample, d, nudges);

@@ -15,7 +15,7 @@
 static size_t codebook_size(const struct tier_brief *brief)
 {
     const double bits = brief->guess->bits, rows = (double)brief->sample->rows;
-    const double wanted = knob("SIZE", 1) * 16 * pow(2, MIN(bits, 3));
+    const double wanted = (brief->length > 1 && brief->model->cadence_s ? 10 : 16) * pow(2, MIN(bits, 3));
     return (size_t)CLAMP(MIN(wanted, rows * MIN(bits, 1) / 100), 7, 127) | 7;
 }
 
@@ -25,10 +25,11 @@ static void write_codebook(const struct codewords *codewords, struct lloyd *lloy
     codewords_write(codewords, tier->stages[0]);
     /* An escape costs some tens of bits, and should leave the state about as near as codewords do. */
     tier->guide->escape_above = (float)(lloyd->price * (12 + (double)codewords->d));
-    tier->escape_step = (uint32_t)CLAMP(knob("ESC", 1) * sqrt(lloyd->price) * POINT_ONE, 1, POINT_LIMIT);
+    tier->escape_step = (uint32_t)CLAMP(sqrt(lloyd->price) * POINT_ONE, 1, POINT_LIMIT);
 }
 
-/* Zero, and opposite pairs drawn from the moves of the Gaussian channel, lengthened so that each is worth its bits. */
+/* Zero, and opposite pairs drawn from the moves of the Gaussian channel, lengthened so that each is worth its
+ * bits. */
 static void draw_codewords(struct codewords *codewords, struct lloyd *lloyd, struct random *rng)
 {
     const struct water_filling *guess = lloyd->brief->guess;
@@ -39,8 +40,10 @@ static void draw_codewords(struct codewords *codewords, struct lloyd *lloyd, str
         const size_t phase = random_below(rng, codewords->phases);
         double *codeword = codewords->coefficients + k * stride;
         for (size_t i = phase * d; i < (phase + 1) * d; i++) {
-            const double variance = MAX(guess->variances[i] - guess->level, 0.03 * MAX(guess->variances[i], 0));
-            linear_add_outer(codeword, random_normal(rng) * sqrt(variance / moving) * knob("INIT", 0.8), (double[]){1}, 1, guess->axes + i * d, d);
+            const double variance =
+                MAX(guess->variances[i] - guess->level, 0.03 * MAX(guess->variances[i], 0));
+            linear_add_outer(codeword, random_normal(rng) * sqrt(variance / moving) * 0.9, (double[]){1}, 1,
+                             guess->axes + i * d, d);
         }
         for (size_t j = 0; j < d; j++)
             codeword[stride + j] = -codeword[j];
@@ -81,16 +84,16 @@ static void revive_codewords(struct codewords *codewords, struct lloyd *lloyd, s
 
 Slipcast__Tier *tier_design_codebook(const struct tier_brief *brief)
 {
-    const int rounds = (int)knob("ROUNDS", 24);
+    const int rounds = brief->length > 7 ? 36 : 20;
     const bool looks_ahead = brief->length > 1 && brief->model->cadence_s;
-    const uint32_t beam = !looks_ahead ? 1 : brief->length < 8 ? 8 : (uint32_t)knob("BEAM", 32);
+    const uint32_t beam = !looks_ahead ? 1 : brief->length < 8 ? 8 : (uint32_t)knob("BEAM", 64);
     struct codewords codewords = codewords_create(brief->space, codebook_size(brief));
     struct lloyd lloyd = lloyd_start(brief, codewords.count);
     struct random rng = {brief->seed};
     draw_codewords(&codewords, &lloyd, &rng);
     write_codebook(&codewords, &lloyd);
     for (int round = 0; round < rounds; round++) {
-        lloyd.tier->guide->beam = round + 4 < rounds ? MIN(beam, (uint32_t)knob("BEAM0", 8)) : beam;
+        lloyd.tier->guide->beam = round + 4 < rounds ? MIN(beam, 8) : beam;
         lloyd_search(&lloyd, round + 1 < rounds ? 0.7 : 0);
         codewords_fit(&codewords, &lloyd);
         if (round + 6 < rounds)

@@ -9,7 +9,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-struct cost tier_trial(const struct tier_brief *brief, Slipcast__Tier *tier, const struct code_sample *sample, size_t length, struct code_trace *trace)
+struct cost tier_trial(const struct tier_brief *brief, Slipcast__Tier *tier, const struct code_sample *sample,
+                       size_t length, struct code_trace *trace)
 {
     Slipcast__Code tables = *brief->space->tables;
     tables.tiers = &tier;
@@ -22,11 +23,14 @@ struct lloyd lloyd_start(const struct tier_brief *brief, size_t codewords)
     const struct water_filling *guess = brief->guess;
     const size_t d = brief->space->dimensions, phases = brief->space->tables->phases;
     /* On the water-filling curve a bit buys 2 ln 2 times the level. */
-    struct lloyd lloyd = {brief, tier_create(brief->space, codewords), code_trace_create(brief->sample->rows, d), 2 * M_LN2 * guess->level, code_sample_points(brief->sample, brief->space)};
+    struct lloyd lloyd = {brief, tier_create(brief->space, codewords),
+                          code_trace_create(brief->sample->rows, d), 2 * M_LN2 * guess->level,
+                          code_sample_points(brief->sample, brief->space)};
     tier_set_price(lloyd.tier, lloyd.price);
     double *moves = allocate(phases * d * d, sizeof *moves);
     for (size_t i = 0; i < phases * d; i++)
-        linear_add_outer(moves + i / d * d * d, MAX(guess->variances[i] - guess->level, 0), guess->axes + i * d, d, guess->axes + i * d, d);
+        linear_add_outer(moves + i / d * d * d, MAX(guess->variances[i] - guess->level, 0),
+                         guess->axes + i * d, d, guess->axes + i * d, d);
     tier_fit_guide(lloyd.tier, brief->space, moves);
     free(moves);
     return lloyd;
@@ -49,7 +53,7 @@ double *lloyd_covariance(const struct lloyd *lloyd, const float *to)
     }
     double *covariance = allocate(phases * d * d, sizeof *covariance);
     for (size_t phase = 0; phase < phases; phase++)
-        phase_moments_mean(&moments, phase, knob("POOLU", 40) * (double)d, covariance + phase * d * d);
+        phase_moments_mean(&moments, phase, 40 * (double)d, covariance + phase * d * d);
     phase_moments_free(&moments);
     return covariance;
 }
@@ -59,9 +63,12 @@ void lloyd_search(struct lloyd *lloyd, double price_gain)
     const struct tier_brief *brief = lloyd->brief;
     const struct cost cost = tier_trial(brief, lloyd->tier, brief->sample, brief->length, &lloyd->trace);
     if (knob("VERBOSE", 0))
-        fprintf(stderr, "  len %zu stages %zu price %.5g bits %.4f D %.5g\n", brief->length, lloyd->tier->n_stages, lloyd->price, cost.bits, cost.distortion);
+        fprintf(stderr, "  len %zu stages %zu price %.5g bits %.4f D %.5g\n", brief->length,
+                lloyd->tier->n_stages, lloyd->price, cost.bits, cost.distortion);
     /* At high rates each wet axis takes half a bit more when the price halves. */
-    const double stiffness = isnan(brief->demand.bits) ? 1 : MAX(1, 2 * M_LN2 * brief->demand.bits / MAX(brief->guess->wet_axes, 1));
+    const double stiffness = isnan(brief->demand.bits)
+                                 ? 1
+                                 : MAX(1, 2 * M_LN2 * brief->demand.bits / MAX(brief->guess->wet_axes, 1));
     const double change = pow(demand_ratio(brief->demand, cost), stiffness * price_gain);
     lloyd->price = CLAMP(lloyd->price * CLAMP(change, 0.5, 2), 1e-8, 1e4);
     tier_set_price(lloyd->tier, lloyd->price);

@@ -1,5 +1,5 @@
-/* Designs the tier for one block length by Lloyd's method: search, refit the tables to what the search chose, move
- * the price of a bit towards the demand, and again. */
+/* Designs the tier for one block length by Lloyd's method: search, refit the tables to what the search chose,
+ * move the price of a bit towards the demand, and again. */
 #pragma once
 
 #include "train/code_trial.h"
@@ -23,7 +23,8 @@ Slipcast__Tier *tier_design_trellis(const struct tier_brief *brief);
 Slipcast__Tier *tier_design_classes(const struct tier_brief *brief);
 
 /* As code_trial(), for a tier by itself. */
-struct cost tier_trial(const struct tier_brief *brief, Slipcast__Tier *tier, const struct code_sample *sample, size_t length, struct code_trace *trace);
+struct cost tier_trial(const struct tier_brief *brief, Slipcast__Tier *tier, const struct code_sample *sample,
+                       size_t length, struct code_trace *trace);
 
 /* What the first two designs share. */
 struct lloyd {
@@ -41,6 +42,6 @@ void lloyd_search(struct lloyd *lloyd, double price_gain);
 
 Slipcast__Tier *lloyd_finish(struct lloyd *lloyd);
 
-/* The covariance, phases × d × d, of `to` less the predicted state, over the rows without an escape. The caller
- * frees it. */
+/* The covariance, phases × d × d, of `to` less the predicted state, over the rows without an escape. The
+ * caller frees it. */
 double *lloyd_covariance(const struct lloyd *lloyd, const float *to);

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { BY_PHASE, BY_ACTIVITY, BY_CONTEXT, FACTORS, SCALING_ROUNDS = 2 };
+enum { BY_PHASE, BY_ACTIVITY, BY_GRID, FACTORS, SCALING_ROUNDS = 2 };
 
 /* Iterative scaling for one stage. A cell is one combination of the three circumstances. */
 struct scaling {
@@ -21,7 +21,8 @@ struct scaling {
 static struct scaling scaling_create(const Slipcast__Stage *stage)
 {
     const size_t symbols = stage->n_energy;
-    struct scaling scaling = {symbols, {stage->n_by_phase / symbols, ACTIVITY_LEVELS, stage->n_by_context / symbols},
+    struct scaling scaling = {symbols,
+                              {stage->n_by_phase / symbols, ACTIVITY_LEVELS, stage->n_by_grid / symbols},
                               .shares = allocate(symbols, sizeof(double))};
     scaling.cell_counts = allocate(scaling.rows[0] * scaling.rows[1] * scaling.rows[2], sizeof(double));
     for (size_t f = 0; f < FACTORS; f++) {
@@ -57,7 +58,8 @@ static void scaling_count(struct scaling *scaling, const size_t at[FACTORS], siz
 static double *expect(const struct scaling *scaling, size_t factor)
 {
     const size_t symbols = scaling->symbols, *rows = scaling->rows;
-    double *expected = allocate((rows[factor] + 1) * symbols, sizeof *expected), *weights = expected + rows[factor] * symbols;
+    double *expected = allocate((rows[factor] + 1) * symbols, sizeof *expected),
+           *weights = expected + rows[factor] * symbols;
     for (size_t cell = 0; cell < rows[0] * rows[1] * rows[2]; cell++) {
         if (scaling->cell_counts[cell] == 0)
             continue;
@@ -79,7 +81,7 @@ static double *expect(const struct scaling *scaling, size_t factor)
 static void rescale(struct scaling *scaling, size_t factor)
 {
     /* Sightings' worth of belief that a factor is 1. */
-    const double doubt = factor == BY_CONTEXT ? knob("DOUBTC", 4) : knob("DOUBT", 4);
+    const double doubt = 4;
     const size_t symbols = scaling->symbols, rows = scaling->rows[factor];
     double *expected = expect(scaling, factor);
     for (size_t row = 0; row < rows; row++) {
@@ -126,11 +128,12 @@ static void scaling_solve(struct scaling *scaling, Slipcast__Stage *stage, bool 
             if (scaling->rows[f] > 1 && (timed || f != BY_ACTIVITY))
                 rescale(scaling, f);
     for (size_t at = 0; at < stage->n_by_phase; at += scaling->symbols)
-        set_phase_row(stage->by_phase + at, scaling->shares, scaling->factors[BY_PHASE] + at, scaling->symbols);
+        set_phase_row(stage->by_phase + at, scaling->shares, scaling->factors[BY_PHASE] + at,
+                      scaling->symbols);
     for (size_t i = 0; i < stage->n_by_activity; i++)
         stage->by_activity[i] = as_factor(scaling->factors[BY_ACTIVITY][i] * FACTOR_ONE);
-    for (size_t i = 0; i < stage->n_by_context; i++)
-        stage->by_context[i] = as_factor(scaling->factors[BY_CONTEXT][i] * FACTOR_ONE);
+    for (size_t i = 0; i < stage->n_by_grid; i++)
+        stage->by_grid[i] = as_factor(scaling->factors[BY_GRID][i] * FACTOR_ONE);
 }
 
 /* A symbol's energy is the length of its move, in the same unit in every tier. */
@@ -155,12 +158,14 @@ static void set_energies(Slipcast__Tier *tier, size_t d)
     }
     for (size_t i = 1; i < tier->n_stages; i++)
         for (unsigned token = 0; token < tier->stages[i]->n_energy; token++)
-            tier->stages[i]->energy[token] = energy_of(tier->stages[i], d, 0, 1, 2.0 * trellis_least_magnitude(token));
+            tier->stages[i]->energy[token] =
+                energy_of(tier->stages[i], d, 0, 1, 2.0 * trellis_least_magnitude(token));
 }
 
 static size_t symbol_of(const Slipcast__Tier *tier, size_t stage, int32_t index)
 {
-    return MIN(stage ? trellis_token((unsigned)abs(index)) : (size_t)index, tier->stages[stage]->n_energy - 1);
+    return MIN(stage ? trellis_token((unsigned)abs(index)) : (size_t)index,
+               tier->stages[stage]->n_energy - 1);
 }
 
 static int by_value(const void *a, const void *b)
@@ -170,14 +175,16 @@ static int by_value(const void *a, const void *b)
 }
 
 /* The activity before each row under the present energies; also sets the steps between its levels. */
-static uint32_t *fit_activity(Slipcast__Tier *tier, const struct code_sample *sample, const struct code_trace *trace)
+static uint32_t *fit_activity(Slipcast__Tier *tier, const struct code_sample *sample,
+                              const struct code_trace *trace)
 {
     enum { PROBES = 1024 };
     uint32_t *activities = allocate(sample->rows, sizeof *activities), probes[PROBES];
     for (size_t row = 1; row < sample->rows; row++) {
         activities[row] = state_fade_activity(activities[row - 1]);
         for (size_t i = 0; i < tier->n_stages; i++)
-            activities[row] += tier->stages[i]->energy[symbol_of(tier, i, trace->symbols[(row - 1) * trace->stride + i])];
+            activities[row] +=
+                tier->stages[i]->energy[symbol_of(tier, i, trace->symbols[(row - 1) * trace->stride + i])];
     }
     for (size_t i = 0; i < PROBES; i++)
         probes[i] = activities[(uint64_t)i * sample->rows / PROBES];
@@ -188,7 +195,8 @@ static uint32_t *fit_activity(Slipcast__Tier *tier, const struct code_sample *sa
     return activities;
 }
 
-void tier_fit_odds(Slipcast__Tier *tier, const struct code *code, const struct code_sample *sample, const struct code_trace *trace)
+void tier_fit_odds(Slipcast__Tier *tier, const struct code *code, const struct code_sample *sample,
+                   const struct code_trace *trace)
 {
     set_energies(tier, code->dimensions);
     uint32_t *activities = fit_activity(tier, sample, trace);
@@ -196,18 +204,19 @@ void tier_fit_odds(Slipcast__Tier *tier, const struct code *code, const struct c
     for (size_t i = 0; i < tier->n_stages; i++)
         scalings[i] = scaling_create(tier->stages[i]);
     for (size_t row = 0; row < sample->rows; row++) {
-        size_t at[FACTORS] = {code_phase(code, sample->slots[row]), state_activity_level(tier, activities[row])};
+        size_t at[FACTORS] = {code_phase(code, sample->slots[row]),
+                              state_activity_level(tier, activities[row])};
         unsigned trellis = trace->trellises[row];
         for (size_t i = 0; i < tier->n_stages && sample->counted[row]; i++) {
             const int32_t index = trace->symbols[row * trace->stride + i];
-            at[BY_CONTEXT] = i ? trellis_grid(trellis) : state_context(tier->stages[0], trace->contexts[row]);
+            at[BY_GRID] = i ? trellis_grid(trellis) : 0;
             scaling_count(&scalings[i], at, symbol_of(tier, i, index));
             if (i)
                 trellis = trellis_next(trellis, index, tier->stages[i]->fine);
         }
     }
     for (size_t i = 0; i < tier->n_stages; i++) {
-        scaling_solve(&scalings[i], tier->stages[i], code->tables->cadence_s && knob("ACT", 1));
+        scaling_solve(&scalings[i], tier->stages[i], code->tables->cadence_s > 0);
         scaling_free(&scalings[i]);
     }
     free(activities);

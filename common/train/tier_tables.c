@@ -16,15 +16,17 @@ static void fill(uint32_t **table, size_t *count, size_t new_count, uint32_t val
         (*table)[i] = value;
 }
 
-void stage_reset(Slipcast__Stage *stage, const struct code *code, size_t symbols, size_t contexts, size_t vector_count)
+void stage_reset(Slipcast__Stage *stage, const struct code *code, size_t symbols, size_t grids,
+                 size_t vector_count)
 {
     const size_t phases = code->tables->phases;
     fill(&stage->energy, &stage->n_energy, symbols, 0);
     fill(&stage->by_phase, &stage->n_by_phase, phases * symbols, FACTOR_LIMIT);
     fill(&stage->by_activity, &stage->n_by_activity, ACTIVITY_LEVELS * symbols, FACTOR_ONE);
-    fill(&stage->by_context, &stage->n_by_context, contexts * symbols, FACTOR_ONE);
+    fill(&stage->by_grid, &stage->n_by_grid, grids * symbols, FACTOR_ONE);
     free(stage->vectors);
-    stage->vectors = allocate(stage->n_vectors = phases * vector_count * code->dimensions, sizeof *stage->vectors);
+    stage->vectors =
+        allocate(stage->n_vectors = phases * vector_count * code->dimensions, sizeof *stage->vectors);
 }
 
 void tier_set_axis_count(Slipcast__Tier *tier, size_t axes)
@@ -50,7 +52,7 @@ Slipcast__Tier *tier_create(const struct code *code, size_t codewords)
     fill(&tier->activity_steps, &tier->n_activity_steps, ACTIVITY_LEVELS - 1, 0);
     tier->stages = allocate(1 + d, sizeof(Slipcast__Stage *));
     tier_set_axis_count(tier, 0);
-    stage_reset(tier->stages[0], code, codewords + 1, code->tables->cadence_s ? codewords + 1 : 1, codewords);
+    stage_reset(tier->stages[0], code, codewords + 1, 1, codewords);
     Slipcast__Guide *guide = tier->guide = allocate(1, sizeof *guide);
     slipcast__guide__init(guide);
     guide->metric = allocate(guide->n_metric = cells, sizeof(float));
@@ -67,7 +69,8 @@ Slipcast__Tier *tier_create(const struct code *code, size_t codewords)
 void stage_set_vector(Slipcast__Stage *stage, size_t index, const double *vector, size_t d)
 {
     for (size_t j = 0; j < d; j++)
-        stage->vectors[index * d + j] = isnan(vector[j]) ? 0 : (int32_t)lrint(CLAMP(vector[j] * POINT_ONE, -POINT_LIMIT, POINT_LIMIT));
+        stage->vectors[index * d + j] =
+            isnan(vector[j]) ? 0 : (int32_t)lrint(CLAMP(vector[j] * POINT_ONE, -POINT_LIMIT, POINT_LIMIT));
 }
 
 void tier_metric(const Slipcast__Tier *tier, size_t d, size_t phase, double *metric)
@@ -78,7 +81,8 @@ void tier_metric(const Slipcast__Tier *tier, size_t d, size_t phase, double *met
 
 /* One step of Riccati's recursion, backwards in time: from the metric W after stepping into a phase to that
  * before it. With bits quadratic in the move, G = (W⁻¹ + ease)⁻¹ and the earlier metric is I + Aᵀ·G·A. */
-static void step_back(Slipcast__Guide *guide, size_t d, size_t phase, const double *predictor, const double *ease, double *metric)
+static void step_back(Slipcast__Guide *guide, size_t d, size_t phase, const double *predictor,
+                      const double *ease, double *metric)
 {
     double future[SQUARE], back[SQUARE], work[SQUARE], pull[SQUARE];
     linear_invert(work, metric, d);
@@ -101,8 +105,11 @@ static void step_back(Slipcast__Guide *guide, size_t d, size_t phase, const doub
 void tier_fit_guide(Slipcast__Tier *tier, const struct code *code, const double *moves)
 {
     const size_t d = code->dimensions, phases = code->tables->phases;
-    double *metric = allocate(3 * d * d, sizeof *metric), *predictor = metric + d * d, *ease = predictor + d * d;
-    const double scale = knob("KAPPA", 1) * 2 * M_LN2 / tier->guide->long_price;
+    double *metric = allocate(3 * d * d, sizeof *metric), *predictor = metric + d * d,
+           *ease = predictor + d * d;
+    /* Real moves are rarer and larger than Gaussian ones, and come cheaper: measured best at 1.5 to 2 times.
+     */
+    const double scale = 1.8 * 2 * M_LN2 / tier->guide->long_price;
     linear_set_identity(metric, d);
     for (size_t turn = phases * code_space_settling_days(code); turn-- > 0;) {
         const size_t phase = turn % phases;

@@ -8,7 +8,8 @@
 Slipcast__Tier *tier_create(const struct code *code, size_t codewords);
 
 /* Makes a stage hold this many symbols, at even odds, and `vector_count` vectors a phase. */
-void stage_reset(Slipcast__Stage *stage, const struct code *code, size_t symbols, size_t contexts, size_t vector_count);
+void stage_reset(Slipcast__Stage *stage, const struct code *code, size_t symbols, size_t grids,
+                 size_t vector_count);
 
 void tier_set_axis_count(Slipcast__Tier *tier, size_t axes);
 void tier_set_price(Slipcast__Tier *tier, double price);

@@ -1,5 +1,5 @@
-/* Trellis-coded axes: the principal axes, under the guide's metric, of what the predictor misses. All have the same
- * step in that metric, which the price of a bit sets. */
+/* Trellis-coded axes: the principal axes, under the guide's metric, of what the predictor misses. All have
+ * the same step in that metric, which the price of a bit sets. */
 #include "train/tier_design.h"
 
 #include "base/linear.h"
@@ -12,6 +12,9 @@
 #include <stdlib.h>
 
 enum { SQUARE = CODE_MAX_DIMENSIONS * CODE_MAX_DIMENSIONS };
+
+/* The rate from which an axis does better without zero on its odd grid. */
+#define FINE_BITS 0.85
 
 struct axes {
     double *directions;                    /* phases × d × d, a row each, of length 1 in the metric */
@@ -43,9 +46,10 @@ static void find_axes(struct axes *axes, const struct lloyd *lloyd, const double
     free(m);
 }
 
+/* Theory gives a squared half-step of 2.9 prices at high rates; these are what measured best. */
 static double half_step(const struct lloyd *lloyd, bool fine)
 {
-    return sqrt(lloyd->price * (fine ? knob("STEP", 2.5) : knob("STEPC", 3.8)));
+    return sqrt(lloyd->price * (fine ? 2.5 : 4.2));
 }
 
 static void write_axes(const struct axes *axes, struct lloyd *lloyd)
@@ -58,13 +62,23 @@ static void write_axes(const struct axes *axes, struct lloyd *lloyd)
         for (size_t phase = 0; phase < lloyd->brief->space->tables->phases; phase++) {
             double step[CODE_MAX_DIMENSIONS];
             for (size_t j = 0; j < d; j++)
-                step[j] = half_step(lloyd, tier->stages[1 + axis]->fine) * axes->directions[(phase * d + axis) * d + j];
+                step[j] = half_step(lloyd, tier->stages[1 + axis]->fine) *
+                          axes->directions[(phase * d + axis) * d + j];
             stage_set_vector(tier->stages[1 + axis], phase, step, d);
         }
     }
     /* The axes reach twelve standard deviations; the escape is for what lies beyond or off them. */
-    tier->guide->escape_above = (float)(knob("TESC", 40) * (total + lloyd->price * (double)d / 4));
+    tier->guide->escape_above = (float)(40 * (total + lloyd->price * (double)d / 4));
     tier->escape_step = (uint32_t)CLAMP(half_step(lloyd, true) * POINT_ONE, 1, POINT_LIMIT);
+}
+
+static double guessed_bits(const struct tier_brief *brief, size_t axis)
+{
+    const size_t d = brief->space->dimensions, phases = brief->space->tables->phases;
+    double bits = 0;
+    for (size_t phase = 0; phase < phases; phase++)
+        bits += log2(MAX(brief->guess->variances[phase * d + axis] / brief->guess->level, 1)) / 2;
+    return bits / (double)phases;
 }
 
 /* Gives each axis that is worth sending a stage, with Gaussian odds. */
@@ -72,7 +86,7 @@ static void start_stages(const struct axes *axes, struct lloyd *lloyd)
 {
     const struct code *space = lloyd->brief->space;
     size_t count = 1;
-    while (count < space->dimensions && axes->variances[count] > knob("WET", 0.8) * lloyd->price / (2 * M_LN2))
+    while (count < space->dimensions && axes->variances[count] > 0.8 * lloyd->price / (2 * M_LN2))
         count++;
     tier_set_axis_count(lloyd->tier, count);
     stage_set_odds(lloyd->tier->stages[0], (double[]){1, 1e-4});
@@ -81,23 +95,28 @@ static void start_stages(const struct axes *axes, struct lloyd *lloyd)
         const size_t tokens = MIN(trellis_token((unsigned)MIN(12 * spread + 3, 1e6)) + 1, TRELLIS_MAX_TOKENS);
         double shares[TRELLIS_MAX_TOKENS];
         for (unsigned token = 0; token < tokens; token++)
-            shares[token] = (token ? 2 << trellis_plain_bits(token) : 1) * (exp(-pow(trellis_least_magnitude(token) / spread, 2) / 2) + 1e-4);
+            shares[token] = (token ? 2 << trellis_plain_bits(token) : 1) *
+                            (exp(-pow(trellis_least_magnitude(token) / spread, 2) / 2) + 1e-4);
         stage_reset(lloyd->tier->stages[1 + axis], space, tokens, 2, 1);
         stage_set_odds(lloyd->tier->stages[1 + axis], shares);
-        lloyd->tier->stages[1 + axis]->fine = axes->variances[axis] > knob("FINE", 3) * lloyd->price / (2 * M_LN2);
+        lloyd->tier->stages[1 + axis]->fine = guessed_bits(lloyd->brief, axis) > FINE_BITS;
     }
 }
 
 Slipcast__Tier *tier_design_trellis(const struct tier_brief *brief)
 {
-    const int rounds = (int)knob("TROUNDS", 10), settling = 2;
+    const int rounds = brief->model->cadence_s ? 14 : 9, settling = 2;
     const size_t d = brief->space->dimensions, phases = brief->space->tables->phases;
     struct lloyd lloyd = lloyd_start(brief, 1);
     struct axes axes = {.directions = allocate(phases * d * d, sizeof(double))};
     double *misses = allocate(phases * d * d, sizeof *misses);
     for (size_t i = 0; i < phases * d; i++)
-        linear_add_outer(misses + i / d * d * d, brief->guess->variances[i], brief->guess->axes + i * d, d, brief->guess->axes + i * d, d);
-    const uint32_t beam = brief->length == 1 ? 4 : brief->length < 8 ? 16 : (uint32_t)knob("TBEAM", brief->model->cadence_s ? 32 : 128);
+        linear_add_outer(misses + i / d * d * d, brief->guess->variances[i], brief->guess->axes + i * d, d,
+                         brief->guess->axes + i * d, d);
+    const uint32_t beam = brief->length == 1        ? 4
+                          : brief->length < 8       ? 16
+                          : brief->model->cadence_s ? 32
+                                                    : CODE_MAX_BEAM;
     for (int round = 0; round < rounds; round++) {
         find_axes(&axes, &lloyd, misses);
         if (round <= settling)

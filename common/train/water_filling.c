@@ -9,7 +9,8 @@
 #include <string.h>
 
 /* One step of Kalman's recursion. `unknown` is the covariance of the receiver's error after a reading. */
-static void observe(struct water_filling *filling, size_t d, size_t phase, const double *predictor, const double *news, double *unknown)
+static void observe(struct water_filling *filling, size_t d, size_t phase, const double *predictor,
+                    const double *news, double *unknown)
 {
     double before[CODE_MAX_DIMENSIONS * CODE_MAX_DIMENSIONS];
     double *variances = filling->variances + phase * d, *axes = filling->axes + phase * d * d;

@@ -12,6 +12,7 @@ struct water_filling {
     double *axes;                      /* phases × d × d, a row each */
 };
 
-/* `news` is from code_space_news(). Zero-initialise the result; it may be filled many times before it is freed. */
+/* `news` is from code_space_news(). Zero-initialise the result; it may be filled many times before it is
+ * freed. */
 void water_fill(struct water_filling *filling, const struct code *code, const double *news, double level);
 void water_filling_free(struct water_filling *filling);

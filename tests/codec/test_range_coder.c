@@ -20,7 +20,8 @@ static void run_mix(struct range_coder *coder, uint64_t seed)
         for (size_t i = 0; i < COUNT_OF(weights); i++)
             weights[i] = 1U << random_below(&rng, 29);
         const size_t symbol = random_below(&rng, COUNT_OF(weights));
-        const int64_t value = (int64_t)(random_next(&rng) >> 17 >> random_below(&rng, 48)) * (left % 2 ? 1 : -1);
+        const int64_t value =
+            (int64_t)(random_next(&rng) >> 17 >> random_below(&rng, 48)) * (left % 2 ? 1 : -1);
         const int64_t given = hide ? 0 : value;
         switch (random_below(&rng, 6)) {
         case 0:
