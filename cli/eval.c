@@ -73,6 +73,11 @@ static void print_figures(const struct trial *trial, const struct rule *rule, bo
         rules[i].max_delay_s = rule->max_delay_s;
     struct evaluation evaluations[RATING_LENGTHS];
     evaluate_with_bounds(trial, rules, count, evaluations);
+    if (rule->cap_bytes > 0 && trial->months >= 1 &&
+        evaluations[0].billed_bytes_per_month > 1.05 * rule->cap_bytes)
+        log_warning(
+            "these readings take more than the budget, so a sender would stop at the cap and fall behind; "
+            "raise it, or train for fewer --bits");
     (json ? print_json : print_table)(trial, evaluations, count);
     for (size_t i = 0; i < count; i++)
         evaluation_free(&evaluations[i]);

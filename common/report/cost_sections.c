@@ -182,6 +182,9 @@ void section_bytes(struct page *page, const struct profile *profile)
               profile->chosen.rule.link == LINK_OPEN ? "on an open connection"
                                                      : "reconnecting for each block",
               profile->chosen.bound.estimator);
+    if (!profile->chosen.rule.block)
+        page_text(page, "A budget spends extra payload to make each block's last reading, the one that is "
+                        "served, nearly exact. Beside the headers that costs next to nothing.");
     chart_byte_shares(page, columns, headings + 1, count);
     page_table_begin(page, headings, count + 1);
     for (enum cost_part part = 0; part < COST_PARTS; part++) {

@@ -30,8 +30,8 @@ static void plan_curves(struct profile *profile, struct rule rule)
             continue;
         timetable->points[timetable->count++].rule = (struct rule){.block = block, .link = rule.link};
         rule.block = 0;
-        rule.cap_bytes =
-            round_up_cap(fmax(31 * calls * rule_delivery_bytes(rule.link), rule_least_cap_bytes(rule.link)));
+        rule.cap_bytes = round_up_cap(rule_least_cap_bytes(profile->trial->model, rule.link) +
+                                      31 * fmax(calls - 1, 0) * rule_delivery_bytes(rule.link));
         if (budget->count == 0 ||
             (block > 1 && rule.cap_bytes > budget->points[budget->count - 1].rule.cap_bytes))
             budget->points[budget->count++].rule = rule;

@@ -351,7 +351,7 @@ static bool restore_state(struct pacing *state, int64_t elapsed_s, struct cursor
     double *reals[] = SAVED_REALS(*state);
     for (size_t i = 0; i < COUNT_OF(reals); i++) {
         *reals[i] = cursor_double(in);
-        sound &= isfinite(*reals[i]);
+        sound &= fabs(*reals[i]) < 1e15 || (reals[i] == &state->worth && isfinite(state->worth));
     }
     return sound && state->delivery_bytes >= 1 && state->priced_blocks >= 0 && !in->failed && in->left == 0;
 }

@@ -9,11 +9,11 @@ enum {
     SYN_OPTION_BYTES = 8, /* beyond the timestamps */
     RECORD_BYTES = 22,
     RECORD_ROOM_BYTES = 16384,
-    TLS_HANDSHAKE_BYTES = 433,
-    START_BYTES = 20,
+    TLS_HANDSHAKE_BYTES = 432, /* with a station name of 7 letters */
+    START_BYTES = 19,
     FLAG_BYTES = 2, /* `confirm` or `last` */
     ANSWER_BYTES = 4,
-    CONNECTION_SEGMENTS = 8, /* beside the two that carry the block and its answer */
+    CONNECTION_SEGMENTS = 7, /* beside the two that carry the block and its answer */
     BLOCKS_PER_ANSWER = 64,  /* on an open connection */
 };
 

@@ -31,10 +31,12 @@ double rule_delivery_bytes(enum link_mode link)
     return link_cost_total(link_cost_of_block(link, &usual));
 }
 
-double rule_least_cap_bytes(enum link_mode link)
+double rule_least_cap_bytes(const struct model *model, enum link_mode link)
 {
     /* The spare connections are for a restart or a lost packet. */
     double bytes = LONGEST_CYCLE_DAYS * rule_delivery_bytes(link) + 3 * rule_delivery_bytes(LINK_RECONNECT);
+    double readings = LONGEST_CYCLE_DAYS * (double)DAY_S / (double)model->cadence_s;
+    bytes += readings * model->rating.blocks[RATING_LENGTHS - 1].payload_bits / 8;
     return 1000 * ceil(bytes / 1000);
 }
 
@@ -48,7 +50,7 @@ static bool parse_cap(const char *text, double *cap_bytes, struct error *err)
     int64_t bytes = 0;
     bool ok = parse_bytes(amount, &bytes, err) || FAIL_WITHIN(err, "--budget");
     free(amount);
-    *cap_bytes = (double)bytes;
+    *cap_bytes = (double)MAX(bytes, 1); /* 0 would mean no cap; rule_check() refuses 1 */
     return ok;
 }
 
@@ -66,16 +68,7 @@ bool rule_parse_optional(struct rule *rule, const struct rule_options *options, 
                           .billing_day = MAX((int)options->billing_day, 1)};
     if (options->link && !link_mode_parse(options->link, &rule->link, err))
         return false;
-    if (!options->budget)
-        return true;
-    if (!parse_cap(options->budget, &rule->cap_bytes, err))
-        return false;
-    double least = rule_least_cap_bytes(rule->link);
-    if (rule->cap_bytes < least)
-        return FAIL_USAGE(err, "--budget %s is too small to call once a day%s: the least is %.0fkB/month",
-                          options->budget, rule->link == LINK_RECONNECT ? " on a new connection" : "",
-                          least / 1000);
-    return true;
+    return !options->budget || parse_cap(options->budget, &rule->cap_bytes, err);
 }
 
 bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err)
@@ -87,8 +80,16 @@ bool rule_parse(struct rule *rule, const struct rule_options *options, struct er
 
 bool rule_check(const struct rule *rule, const struct model *model, struct error *err)
 {
-    if (rule->cap_bytes > 0 && model->cadence_s == 0)
+    if (rule->cap_bytes == 0)
+        return true;
+    if (model->cadence_s == 0)
         return FAIL_USAGE(err,
                           "--budget needs readings with times, and this model's have none; use --block N");
+    double least = rule_least_cap_bytes(model, rule->link);
+    if (rule->cap_bytes < least)
+        return FAIL_USAGE(
+            err,
+            "--budget is too small to send this model's readings once a day%s: the least is %.0fkB/month",
+            rule->link == LINK_RECONNECT ? " on a new connection" : "", least / 1000);
     return true;
 }

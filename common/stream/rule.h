@@ -25,18 +25,18 @@ struct rule {
     enum link_mode link; /* what a delivery is assumed to cost until some have been counted */
 };
 
-/* Needs exactly one of --block and --budget. Refuses a budget too small for a daily call, naming the least
- * that would do. All its errors are usage errors. */
+/* Needs exactly one of --block and --budget. Follow it with rule_check(). Both give usage errors. */
 bool rule_parse(struct rule *rule, const struct rule_options *options, struct error *err);
 
 /* The same, but with neither option the rule has neither a block length nor a cap. */
 bool rule_parse_optional(struct rule *rule, const struct rule_options *options, struct error *err);
 
-/* Refuses what the model rules out: a budget for data without times. */
+/* Refuses a budget for data without times, or one too small for a daily call, naming the least that would do.
+ */
 bool rule_check(const struct rule *rule, const struct model *model, struct error *err);
 
 /* What delivering a short block costs. */
 double rule_delivery_bytes(enum link_mode link);
 
-/* The smallest cap that allows a call a day. */
-double rule_least_cap_bytes(enum link_mode link);
+/* The smallest cap that allows a call a day. The model has times. */
+double rule_least_cap_bytes(const struct model *model, enum link_mode link);

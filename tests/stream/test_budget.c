@@ -99,11 +99,12 @@ TEST(the_least_budget_is_named_and_allows_a_daily_call)
 {
     struct rule rule;
     struct error err;
-    assert_fails(rule_parse(&rule, &(struct rule_options){.budget = "10kB/month"}, &err), &err,
-                 "the least is ");
+    assert_ok(rule_parse(&rule, &(struct rule_options){.budget = "0B/month"}, &err), &err);
+    assert_fails(rule_check(&rule, model, &err), &err, "the least is ");
     char least[32] = {0};
     strncpy(least, strrchr(err.message, ' ') + 1, sizeof least - 1);
     assert_ok(rule_parse(&rule, &(struct rule_options){.budget = least}, &err), &err);
+    assert_ok(rule_check(&rule, model, &err), &err);
     struct station station = station_create(rule, rule_delivery_bytes(LINK_RECONNECT));
     run(&station, 0, ROWS);
     assert_int_equal(station.longest_silence_s, DAY_S);
