@@ -5,8 +5,10 @@
 #include <math.h>
 #include <string.h>
 
-enum { USUAL_MESSAGE_SIZE = 10, USUAL_STATE_SIZE = 64, ROWS_TO_SEE = 1500000 };
-#define STARTING_NOISE 0.1
+enum { USUAL_MESSAGE_SIZE = 10, USUAL_STATE_SIZE = 32, ROWS_TO_SEE = 1500000 };
+/* Fresh networks would rather fall silent than learn, if the penalty came at once or the noise began low. */
+#define STARTING_NOISE 1.0
+#define WARM_UP_SHARE 0.15
 
 struct network_shape bottleneck_shape(const struct dataset *data, const struct widths *widths, size_t inputs,
                                       size_t outputs)
@@ -84,6 +86,7 @@ struct slip_options bottleneck_penalty(const struct dataset *data, enum penalty_
            means. */
         .alpha = alpha * (model->class_count ? (double)model->class_count : 2 * M_LN2) /
                  (double)model->output_count,
+        .warm_up_share = WARM_UP_SHARE,
         .side = model_clock_size(model) ? data->clock : NULL,
         .previous = data->previous,
     };

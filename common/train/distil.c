@@ -211,6 +211,7 @@ static void train_slip(const struct lesson *lesson, struct slip *slip, double le
     struct examples examples = lesson->examples;
     struct slip_options options = bottleneck_options(lesson->trainer, 0, lesson->seed);
     options.alpha = 2 * M_LN2 * level * lesson->loss_a_distance;
+    options.warm_up_share = 0;
     options.descent.learning_rate = GENTLE_RATE;
     if (!options.descent.epochs) {
         examples.training_count = MIN(examples.training_count, MOST_SLIP_ROWS);
