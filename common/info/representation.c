@@ -33,8 +33,8 @@ static void bin_unit(const float *values, size_t rows, size_t width, double low,
     if (low == high) {
         low = high = values[0];
         for (size_t row = 0; row < rows; row++) {
-            low = fmin(low, values[row * width]);
-            high = fmax(high, values[row * width]);
+            low = MIN(low, values[row * width]);
+            high = MAX(high, values[row * width]);
         }
     }
     const double scale = high > low ? (double)unit->count / (high - low) : 0;

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from statistics import correlation, fmean, stdev
 
 from bench import COLOURS, Bench, Json, Page, line, log_axis, points, rule
@@ -137,7 +138,7 @@ def linear_models(bench: Bench) -> Page:
                 draw_plane(page, f"T is the {layer['name']}", [path(layer, None, shades=shades, colour="grey")], shade)
         useful = prediction["target_bits"]
         correlations.append(f"{model} {correlation(errors, useful):.2f}")
-        reversals.append(f"{model} {sum(max(a - b, 0) for a, b in zip(useful, useful[1:], strict=False)):.2f}")
+        reversals.append(f"{model} {sum(max(a - b, 0) for a, b in pairwise(useful)):.2f}")
         motions.append(f"{model} {max(state['input_bits']):.2f} to {state['input_bits'][-1]:.2f}")
     page.finding(
         "The perceptron jumps about; the others move steadily",
@@ -156,7 +157,9 @@ def moons(bench: Bench) -> Page:
     runs = bench.size(25, 2)
     page = Page()
     page.text(f"200 training and 200 test points; the mean of {runs} runs, and the decisions of the first.")
-    curves, outputs, hidden, rows = [], [], [], []
+    outputs: list[Json] = []
+    hidden: list[Json] = []
+    curves, rows = [], []
     for units, colour in zip((1, 3, 200), COLOURS, strict=False):
         traced = bench.json(
             "plane", data, "--target", "moon", "--holdout", 0.5, "--hidden", units, "--runs", runs, "--batch", 50,

@@ -47,8 +47,10 @@ def parse_arguments() -> argparse.Namespace:
     arguments.figure = arguments.figure or list(FIGURES)
     if arguments.mnist is None and NEED_MNIST.intersection(arguments.figure):
         parser.error(f"{', '.join(sorted(NEED_MNIST))} need the folder with MNIST's files")
-    candidates = [arguments.slipcast] if arguments.slipcast else [ROOT / "build/cli/slipcast", "slipcast"]
-    program = next(filter(None, map(shutil.which, candidates)), None)
+    if arguments.slipcast:
+        program = shutil.which(str(arguments.slipcast))
+    else:
+        program = shutil.which(str(ROOT / "build/cli/slipcast")) or shutil.which("slipcast")
     if program is None:
         parser.error("found no slipcast program: build it with ./run test, or name it with --slipcast")
     arguments.slipcast = Path(program).resolve()

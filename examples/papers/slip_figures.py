@@ -145,7 +145,7 @@ def digits(bench: Bench) -> Page:
     page.heading("Figure 2: the sweep over α")
     page.text(f"{count:,} training and {count:,} test images; 784-128-128-10, noise, 10-128-10.")
     draw_sweep(page, swept, "cross_entropy_bits", "cross-entropy, bits")
-    errors = {point["alpha"]: point["test"]["channel"]["cross_entropy_bits"] for point in swept}
+    errors = {point["alpha"]: float(point["test"]["channel"]["cross_entropy_bits"]) for point in swept}
     best = min(swept, key=lambda point: errors[point["alpha"]])
     tiny = swept[1]
     page.finding("About 15 bits at α = 0", rate_text(swept[0]))
