@@ -25,7 +25,7 @@ struct daemon {
     int argc;
     char **argv;
     struct settings *settings, *next_settings;
-    struct input *input;
+    struct inlet *inlet;
     struct producer *producer;
     struct uplink *uplink;
 
@@ -120,9 +120,9 @@ static void schedule(struct daemon *daemon)
 static void finish(struct daemon *daemon)
 {
     daemon->finishing = true;
-    if (daemon->state == PRODUCER_CAUGHT_UP && input_unfinished(daemon->input))
+    if (daemon->state == PRODUCER_CAUGHT_UP && inlet_unfinished(daemon->inlet))
         log_warning("%s ends in the middle of a line, which is left for the next run",
-                    input_name(daemon->input));
+                    inlet_name(daemon->inlet));
     if (daemon->settings->once && !input_is_troubled(daemon))
         producer_flush(daemon->producer, wall_clock_s());
     uplink_finish(daemon->uplink);
@@ -133,11 +133,11 @@ static void read_input(struct daemon *daemon)
     enum producer_state before = daemon->state;
     enum producer_state state = daemon->state =
         producer_run(daemon->producer, wall_clock_s(), &daemon->input_problem);
-    bool stream = input_stream_fd(daemon->input) >= 0;
+    bool stream = inlet_stream_fd(daemon->inlet) >= 0;
     bool never_read = producer_meter(daemon->producer)->totals->readings == 0;
     if (state == PRODUCER_UNREADABLE && never_read) {
         fail(daemon, daemon->input_problem.message);
-    } else if (input_ended(daemon->input) ? state != PRODUCER_BUSY && state != PRODUCER_NO_ROOM
+    } else if (inlet_ended(daemon->inlet) ? state != PRODUCER_BUSY && state != PRODUCER_NO_ROOM
                                           : daemon->settings->once && state != PRODUCER_BUSY &&
                                                 (!stream || state != PRODUCER_CAUGHT_UP)) {
         finish(daemon);
@@ -244,7 +244,7 @@ static void serve(struct daemon *daemon)
     const struct settings *settings = daemon->settings;
     const struct producer_setup setup = {settings->state,       DATABASE_VERIFY, settings->model,
                                          &settings->model_file, settings->rule,  &settings->reading,
-                                         daemon->input};
+                                         daemon->inlet};
     log_start(settings->log_level);
     daemon->producer = producer_open(&setup, wall_clock_s(), daemon->failure);
     daemon->outcome = daemon->producer ? OUTCOME_NONE : OUTCOME_FAILED;
@@ -290,7 +290,7 @@ static void start_handles(struct daemon *daemon)
     if (watchdog_ms > 0)
         uv_timer_start(&daemon->watchdog, on_watchdog, watchdog_ms, watchdog_ms);
     /* This fails for a redirected file, which is always readable anyway. */
-    int fd = input_stream_fd(daemon->input);
+    int fd = inlet_stream_fd(daemon->inlet);
     daemon->watching_stream = fd >= 0 && uv_poll_init(loop, &daemon->stream, fd) == 0;
 }
 
@@ -322,10 +322,10 @@ bool daemon_run(struct settings *settings, int argc, char **argv, bool *stranded
     struct daemon daemon = {
         .argc = argc, .argv = argv, .settings = settings, .failure = err, .outcome = OUTCOME_FAILED};
     struct folder_lock *lock = folder_lock(settings->state, err);
-    daemon.input = lock ? input_open(settings->input, settings->once, err) : NULL;
-    if (daemon.input && (uv_loop_init(&daemon.loop) == 0 || FAIL(err, "cannot start the event loop")))
+    daemon.inlet = lock ? inlet_open(settings->input, settings->once, err) : NULL;
+    if (daemon.inlet && (uv_loop_init(&daemon.loop) == 0 || FAIL(err, "cannot start the event loop")))
         *stranded = !run_loop(&daemon);
-    input_close(daemon.input);
+    inlet_close(daemon.inlet);
     folder_unlock(lock);
     settings_free(daemon.settings);
     settings_free(daemon.next_settings);

@@ -1,7 +1,7 @@
 #include "sender/meter.h"
 
+#include "base/crc32.h"
 #include "base/file.h"
-#include "link/position.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -52,7 +52,7 @@ bool meter_write_copy(const struct meter *meter, const char *folder, struct erro
     struct buffer state = {0}, file = {0};
     meter_save(meter, &state);
     buffer_put_varint(&file, COPY_VERSION);
-    buffer_put_varint(&file, chain_extend(0, state.bytes, state.size));
+    buffer_put_varint(&file, crc32_extend(0, state.bytes, state.size));
     buffer_append(&file, state.bytes, state.size);
     char *path = copy_path(folder);
     bool ok = file_write(path, file.bytes, file.size, err);
@@ -70,7 +70,7 @@ void meter_read_copy(struct meter *meter, const char *folder, int64_t now_s)
     if (file_read(path, COPY_MAX_BYTES, &file, &ignored)) {
         struct cursor in = {file.bytes, file.size, false};
         uint64_t version = cursor_varint(&in), checksum = cursor_varint(&in);
-        if (version == COPY_VERSION && !in.failed && checksum == chain_extend(0, in.bytes, in.left))
+        if (version == COPY_VERSION && !in.failed && checksum == crc32_extend(0, in.bytes, in.left))
             meter_restore(meter, in, now_s);
     }
     free(path);

@@ -1,5 +1,6 @@
 #include "sender/outbox.h"
 
+#include "base/crc32.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/memory.h"
@@ -140,7 +141,7 @@ static bool load(struct outbox *outbox, struct error *err)
     sqlite3_stmt *row = database_query(db, "SELECT bytes, checksum FROM state", NULL);
     if (database_next(db, row)) {
         struct cursor state = database_column_bytes(row, 0);
-        sound = sqlite3_column_int64(row, 1) == chain_extend(0, state.bytes, state.left) &&
+        sound = sqlite3_column_int64(row, 1) == crc32_extend(0, state.bytes, state.left) &&
                 take_state(outbox, state);
         database_done(row);
     }
@@ -363,7 +364,7 @@ bool outbox_commit(struct outbox *outbox, const struct buffer parts[STATE_PARTS]
     put_state(&queue, ageing, parts, &state);
     database_run(
         db, "REPLACE INTO state VALUES (1, ?, ?)",
-        VALUES(sql_blob(state.bytes, state.size), sql_integer(chain_extend(0, state.bytes, state.size))));
+        VALUES(sql_blob(state.bytes, state.size), sql_integer(crc32_extend(0, state.bytes, state.size))));
     buffer_free(&state);
     if (!database_commit(db, err)) {
         outbox->corrupt |= database_fault(db) == DATABASE_CORRUPT;

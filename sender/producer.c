@@ -1,5 +1,6 @@
 #include "sender/producer.h"
 
+#include "base/crc32.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "sender/coder.h"
@@ -35,7 +36,7 @@ struct producer {
 
 static bool is_stream(const struct producer *producer)
 {
-    return input_stream_fd(producer->setup.input) >= 0;
+    return inlet_stream_fd(producer->setup.inlet) >= 0;
 }
 
 /* FNV-1a, to tell whether anything has changed. */
@@ -55,7 +56,7 @@ static void save_parts(struct producer *producer, struct buffer parts[STATE_PART
         buffer_append(&parts[PART_PLACE], producer->stuck_place.bytes, producer->stuck_place.size);
         buffer_append(&parts[PART_FEED], producer->stuck_feed.bytes, producer->stuck_feed.size);
     } else {
-        input_save(producer->setup.input, &parts[PART_PLACE]);
+        inlet_save(producer->setup.inlet, &parts[PART_PLACE]);
         feed_save(producer->feed, &parts[PART_FEED]);
     }
 }
@@ -144,7 +145,7 @@ static bool start_reading(struct producer *producer, struct error *err)
     producer->stuck = false;
     producer->totals.readings = producer->totals.open_readings = 0;
     producer->totals.bad_lines = producer->totals.repeated_rows = producer->totals.wild_rows = 0;
-    input_seek(setup->input, (struct cursor){0});
+    inlet_seek(setup->inlet, (struct cursor){0});
     return producer->feed != NULL;
 }
 
@@ -154,7 +155,7 @@ static bool restore(struct producer *producer, int64_t now_s)
     struct cursor feed = outbox_part(outbox, PART_FEED);
     return totals_restore(&producer->totals, outbox_part(outbox, PART_TOTALS)) &&
            meter_restore(&producer->meter, outbox_part(outbox, PART_METER), now_s) &&
-           input_seek(producer->setup.input, outbox_part(outbox, PART_PLACE)) &&
+           inlet_seek(producer->setup.inlet, outbox_part(outbox, PART_PLACE)) &&
            feed_restore(producer->feed, &feed) &&
            coder_restore(producer->coder, outbox_part(outbox, PART_CODER), now_s);
 }
@@ -229,7 +230,7 @@ static void count_bad_line(struct producer *producer, const char *reason)
 {
     coder_bad_line(producer->coder);
     log_limited(&producer->bad_lines, LOG_LEVEL_WARNING, "%s: skipped a line: %s",
-                input_name(producer->setup.input), reason);
+                inlet_name(producer->setup.inlet), reason);
 }
 
 static void get_stuck(struct producer *producer, const struct error *reason)
@@ -239,10 +240,10 @@ static void get_stuck(struct producer *producer, const struct error *reason)
         return;
     producer->stuck = true;
     producer->stuck_reason = *reason;
-    error_prefix(&producer->stuck_reason, "%s", input_name(producer->setup.input));
+    error_prefix(&producer->stuck_reason, "%s", inlet_name(producer->setup.inlet));
     buffer_truncate(&producer->stuck_place, 0);
     buffer_truncate(&producer->stuck_feed, 0);
-    input_save(producer->setup.input, &producer->stuck_place);
+    inlet_save(producer->setup.inlet, &producer->stuck_place);
     feed_save(producer->feed, &producer->stuck_feed);
 }
 
@@ -253,8 +254,8 @@ static void take_reading(struct producer *producer, struct piece line, int64_t t
     if (producer->setup.model->cadence_s > 0)
         queue->origin = 0;
     else if (queue->origin == 0)
-        queue->origin = chain_extend(0, (const uint8_t *)line.text, line.size) | 1;
-    coder_row(producer->coder, time_s, values, input_backlog(producer->setup.input, line), now_s);
+        queue->origin = crc32_extend(0, (const uint8_t *)line.text, line.size) | 1;
+    coder_row(producer->coder, time_s, values, inlet_backlog(producer->setup.inlet, line), now_s);
     producer->stuck = false;
     /* Until it holds a reading, the cursor cannot tell its file from the next one with the same header. */
     producer->commit_due |= producer->file_is_new;
@@ -280,7 +281,7 @@ static void take_line(struct producer *producer, struct piece line, int64_t now_
     case FEED_NOTHING:
         break;
     }
-    input_consume(producer->setup.input, line);
+    inlet_consume(producer->setup.inlet, line);
     producer->commit_due |= is_stream(producer);
 }
 
@@ -290,26 +291,26 @@ static enum producer_state read_lines(struct producer *producer, int64_t now_s, 
         if (outbox_is_full(producer->outbox))
             return producer->troubled ? PRODUCER_NO_ROOM : PRODUCER_BUSY;
         struct piece line;
-        switch (input_next(producer->setup.input, &line, err)) {
-        case INPUT_LINE:
+        switch (inlet_next(producer->setup.inlet, &line, err)) {
+        case INLET_LINE:
             take_line(producer, line, now_s);
             break;
-        case INPUT_DAMAGED:
+        case INLET_DAMAGED:
             count_bad_line(producer, "it is torn, too long or holds NUL bytes");
             break;
-        case INPUT_NEW_FILE:
+        case INLET_NEW_FILE:
             feed_start_file(producer->feed);
             producer->commit_due = producer->file_is_new = true; /* the old file may soon be deleted */
             break;
-        case INPUT_DRY:
+        case INLET_DRY:
             if (is_stream(producer))
                 commit_if_due(producer, now_s);
             break;
-        case INPUT_IDLE:
+        case INLET_IDLE:
             return PRODUCER_CAUGHT_UP;
-        case INPUT_MISSING:
+        case INLET_MISSING:
             return PRODUCER_NO_INPUT;
-        case INPUT_ENDED:
+        case INLET_ENDED:
             return PRODUCER_ENDED;
         }
     }

@@ -6,7 +6,7 @@
  * goes on in memory. */
 #pragma once
 
-#include "sender/input.h"
+#include "sender/inlet.h"
 #include "sender/meter.h"
 #include "sender/outbox.h"
 #include "table/table_options.h"
@@ -19,7 +19,7 @@ struct producer_setup {
     const struct buffer *model_file;
     struct rule rule;
     const struct table_options *reading;
-    struct input *input;
+    struct inlet *inlet;
 };
 
 struct producer;

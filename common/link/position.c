@@ -1,21 +1,13 @@
 #include "link/position.h"
 
-static uint32_t crc32_add(uint32_t crc, const uint8_t *bytes, size_t size)
-{
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = (crc >> 1) ^ (crc & 1 ? 0xEDB88320U : 0);
-    }
-    return crc;
-}
+#include "base/crc32.h"
 
 uint32_t chain_extend(uint32_t chain, const uint8_t *block, size_t size)
 {
     /* The length goes in too, since a block may be empty. */
     const uint8_t length[] = {(uint8_t)size, (uint8_t)(size >> 8), (uint8_t)(size >> 16),
                               (uint8_t)(size >> 24)};
-    return ~crc32_add(crc32_add(~chain, length, sizeof length), block, size);
+    return crc32_extend(crc32_extend(chain, length, sizeof length), block, size);
 }
 
 void position_save(const struct position *position, struct buffer *out)
