@@ -127,7 +127,7 @@ enum dispatch_written dispatch_write(struct dispatch *dispatch, struct queue *qu
         return DISPATCH_NOTHING;
     if (dispatch->joining && !skip_to_key(queue))
         return DISPATCH_UNREADABLE;
-    bool wanted = wish.confirm || !dispatch->informed || (wish.last && queue->acknowledged < queue->sent);
+    bool wanted = wish.confirm || !dispatch->started || (wish.last && queue->acknowledged < queue->sent);
     if (queue->sent == queue->next && (dispatch->joining || !wanted))
         return DISPATCH_NOTHING;
 

@@ -35,7 +35,7 @@ static size_t some_bytes(struct world *world)
 
 static void make_ordinary_move(struct world *world)
 {
-    switch (random_below(&world->rng, 8)) {
+    switch (random_below(&world->rng, 9)) {
     case 0:
         world_log(world, random_below(&world->rng, strlen(world->text) / 20));
         world->now_s += (int64_t)random_below(&world->rng, HOUR_S);
@@ -59,6 +59,14 @@ static void make_ordinary_move(struct world *world)
         break;
     case 6:
         world_carry_down(world, some_bytes(world));
+        break;
+    case 7:
+        world_read_input(world);
+        world_connect(world);
+        world_write(world, (struct dispatch_wish){.confirm = true, .max_bytes = SIZE_MAX});
+        world_carry_up(world, world->wire, SIZE_MAX);
+        world_commit_receiver(world);
+        world_carry_down(world, SIZE_MAX);
         break;
     default:
         world_write(world, (struct dispatch_wish){.max_bytes = SIZE_MAX});
