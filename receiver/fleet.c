@@ -9,7 +9,7 @@
 #include <time.h>
 
 struct member {
-    char *name;
+    char name[STATION_NAME_MAX + 1];
     const struct station *station;
     uint64_t revision; /* of its forecast's last change */
     int64_t due_s;     /* when the clock next changes it; 0 until fleet_advance() has looked */
@@ -17,16 +17,27 @@ struct member {
 
 struct fleet {
     pthread_mutex_t lock;
-    struct member *members; /* sorted by name */
+    struct member **members; /* sorted by name */
+    struct member **table;   /* the same by a hash of the name, in twice `capacity` places */
     size_t count, capacity;
     _Atomic uint64_t revision;
     _Atomic int64_t stale_after_s;
 };
 
+/* Leaves the table empty. The capacity is a power of two. */
+static void make_room(struct fleet *fleet, size_t capacity)
+{
+    fleet->capacity = capacity;
+    fleet->members = reallocate(fleet->members, capacity, sizeof(struct member *));
+    free(fleet->table);
+    fleet->table = allocate(2 * capacity, sizeof(struct member *));
+}
+
 struct fleet *fleet_create(void)
 {
     struct fleet *fleet = allocate(1, sizeof *fleet);
     pthread_mutex_init(&fleet->lock, NULL);
+    make_room(fleet, 2);
     /* No run makes a million changes a second, so each starts above where the last one ended. */
     struct timespec now;
     clock_gettime(CLOCK_REALTIME, &now);
@@ -39,50 +50,55 @@ void fleet_free(struct fleet *fleet)
     if (!fleet)
         return;
     for (size_t i = 0; i < fleet->count; i++) {
-        free(fleet->members[i].name);
-        station_release(fleet->members[i].station);
+        station_release(fleet->members[i]->station);
+        free(fleet->members[i]);
     }
     free(fleet->members);
+    free(fleet->table);
     pthread_mutex_destroy(&fleet->lock);
     free(fleet);
 }
 
-/* Gives where the name is, or else where it belongs. */
-static bool locate(const struct fleet *fleet, const char *name, size_t *place)
+/* Where the name is in the table, or else belongs. FNV-1a will do, since the operator chooses the names. */
+static struct member **locate(const struct fleet *fleet, const char *name)
 {
-    size_t low = 0, high = fleet->count;
-    while (low < high) {
-        *place = low + (high - low) / 2;
-        const int order = strcmp(name, fleet->members[*place].name);
-        if (!order)
-            return true;
-        if (order < 0)
-            high = *place;
-        else
-            low = *place + 1;
+    uint32_t hash = 2166136261U;
+    for (const char *letter = name; *letter; letter++)
+        hash = (hash ^ (uint8_t)*letter) * 16777619U;
+    for (;; hash++) {
+        struct member **place = &fleet->table[hash & (2 * fleet->capacity - 1)];
+        if (!*place || !strcmp((*place)->name, name))
+            return place;
     }
-    *place = low;
-    return false;
 }
 
-static void insert(struct fleet *fleet, size_t place, const char *name)
+static struct member *admit(struct fleet *fleet, const struct station *station)
 {
     if (fleet->count == fleet->capacity) {
-        fleet->capacity = MAX(16, 2 * fleet->capacity);
-        fleet->members = reallocate(fleet->members, fleet->capacity, sizeof *fleet->members);
+        make_room(fleet, 2 * fleet->capacity);
+        for (size_t i = 0; i < fleet->count; i++)
+            *locate(fleet, fleet->members[i]->name) = fleet->members[i];
     }
-    memmove(fleet->members + place + 1, fleet->members + place,
-            (fleet->count++ - place) * sizeof *fleet->members);
-    fleet->members[place] = (struct member){.name = duplicate_text(name)};
+    struct member *member = allocate(1, sizeof *member);
+    memcpy(member->name, station->name, sizeof member->name);
+    size_t low = 0;
+    for (size_t high = fleet->count; low < high;) {
+        const size_t middle = low + (high - low) / 2;
+        if (strcmp(member->name, fleet->members[middle]->name) < 0)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    memmove(fleet->members + low + 1, fleet->members + low, (fleet->count++ - low) * sizeof(struct member *));
+    return fleet->members[low] = *locate(fleet, member->name) = member;
 }
 
 void fleet_publish(struct fleet *fleet, const struct station *station)
 {
     pthread_mutex_lock(&fleet->lock);
-    size_t place;
-    if (!locate(fleet, station->name, &place))
-        insert(fleet, place, station->name);
-    struct member *member = &fleet->members[place];
+    struct member *member = *locate(fleet, station->name);
+    if (!member)
+        member = admit(fleet, station);
     const struct station *old = member->station;
     member->station = station_hold(station);
     if (station->newest.model && (!old || old->total.readings != station->total.readings)) {
@@ -96,9 +112,8 @@ void fleet_publish(struct fleet *fleet, const struct station *station)
 const struct station *fleet_find(struct fleet *fleet, const char *name)
 {
     pthread_mutex_lock(&fleet->lock);
-    size_t place;
-    const struct station *station =
-        locate(fleet, name, &place) ? station_hold(fleet->members[place].station) : NULL;
+    const struct member *member = *locate(fleet, name);
+    const struct station *station = member ? station_hold(member->station) : NULL;
     pthread_mutex_unlock(&fleet->lock);
     return station;
 }
@@ -108,8 +123,8 @@ struct roster fleet_roster(struct fleet *fleet, uint64_t since_revision)
     pthread_mutex_lock(&fleet->lock);
     struct roster roster = {reallocate(NULL, fleet->count + 1, sizeof *roster.names), 0, fleet->revision};
     for (size_t i = 0; i < fleet->count; i++)
-        if (!since_revision || fleet->members[i].revision > since_revision)
-            roster.names[roster.count++] = fleet->members[i].name;
+        if (!since_revision || fleet->members[i]->revision > since_revision)
+            roster.names[roster.count++] = fleet->members[i]->name;
     pthread_mutex_unlock(&fleet->lock);
     return roster;
 }
@@ -123,7 +138,7 @@ void fleet_advance(struct fleet *fleet, int64_t now_s)
 {
     pthread_mutex_lock(&fleet->lock);
     for (size_t i = 0; i < fleet->count; i++) {
-        struct member *member = &fleet->members[i];
+        struct member *member = fleet->members[i];
         /* A change in the second or two before the first look must not be missed. */
         if (!member->due_s)
             member->due_s = forecast_next_change_s(
@@ -146,7 +161,7 @@ void fleet_set_stale_after(struct fleet *fleet, int64_t stale_after_s)
     pthread_mutex_lock(&fleet->lock);
     if (atomic_exchange(&fleet->stale_after_s, stale_after_s) != stale_after_s)
         for (size_t i = 0; i < fleet->count; i++)
-            if (fleet->members[i].station->newest.model)
-                fleet->members[i].due_s = 1;
+            if (fleet->members[i]->station->newest.model)
+                fleet->members[i]->due_s = 1;
     pthread_mutex_unlock(&fleet->lock);
 }

@@ -1,10 +1,22 @@
 #include "receiver/forecast_json.h"
 
+#include "base/memory.h"
 #include "model/prediction_csv.h"
 #include "receiver/forecast.h"
 #include "receiver/json_text.h"
 
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { MEMO_MAX_BYTES = 64 << 20 };
+
+struct memo_entry {
+    uint64_t readings; /* the station's count when it was made */
+    int64_t made_s, until_s;
+    char *text;
+    size_t size;
+};
 
 static void put_value(struct buffer *out, const struct model *model, size_t output, float value)
 {
@@ -112,19 +124,13 @@ static void put_reading(struct buffer *out, const struct model *model, int64_t t
     json_put_text(out, id);
 }
 
-bool forecast_json(const struct station *station, int64_t now_s, int64_t stale_after_s, struct buffer *out)
+/* The part that changes only with a new reading or a step of the clock. */
+static void put_outlook(struct buffer *out, const struct station *station, int64_t now_s)
 {
     struct forecast forecast;
-    if (!forecast_make(&forecast, station, now_s, stale_after_s))
-        return false;
+    forecast_make(&forecast, station, now_s, 0);
     const struct model *model = station->newest.model;
-    JSON_PUT(out, "{\"station\":");
-    json_put_text(out, station->name);
-    JSON_PUT(out, ",");
     put_reading(out, model, forecast.reading_s);
-    JSON_PUT(out, ",\"age_s\":");
-    json_put_integer(out, forecast.freshness.age_s);
-    buffer_append_text(out, forecast.freshness.stale ? ",\"stale\":true" : ",\"stale\":false");
     JSON_PUT(out, ",\"received_at\":");
     json_put_time(out, station->received_s);
     if (model->cadence_s) {
@@ -132,6 +138,62 @@ bool forecast_json(const struct station *station, int64_t now_s, int64_t stale_a
         json_put_time(out, forecast.from_s);
     }
     put_predictions(out, model, forecast.from_s, forecast.outputs, forecast.half_widths);
+}
+
+static struct memo_entry *entry_of(struct forecast_memo *memo, const struct station *station)
+{
+    const size_t id = (size_t)station->id;
+    if (id >= memo->count) {
+        memo->entries = reallocate(memo->entries, 2 * id, sizeof *memo->entries);
+        while (memo->count < 2 * id)
+            memo->entries[memo->count++] = (struct memo_entry){0};
+    }
+    return &memo->entries[id];
+}
+
+static void recall_outlook(struct buffer *out, const struct station *station, int64_t now_s,
+                           struct forecast_memo *memo)
+{
+    struct memo_entry *entry = entry_of(memo, station);
+    if (entry->text && entry->readings == station->total.readings && entry->made_s <= now_s &&
+        now_s < entry->until_s) {
+        buffer_append(out, entry->text, entry->size);
+        return;
+    }
+    const size_t start = out->size;
+    put_outlook(out, station, now_s);
+    const size_t size = out->size - start, bytes = memo->bytes - entry->size + size;
+    if (bytes > MEMO_MAX_BYTES)
+        return;
+    memo->bytes = bytes;
+    char *text = memcpy(reallocate(entry->text, size, 1), out->bytes + start, size);
+    *entry = (struct memo_entry){station->total.readings, now_s, forecast_next_change_s(station, now_s, 0),
+                                 text, size};
+}
+
+void forecast_memo_free(struct forecast_memo *memo)
+{
+    for (size_t i = 0; i < memo->count; i++)
+        free(memo->entries[i].text);
+    free(memo->entries);
+    *memo = (struct forecast_memo){0};
+}
+
+bool forecast_json(const struct station *station, int64_t now_s, int64_t stale_after_s,
+                   struct forecast_memo *memo, struct buffer *out)
+{
+    if (!station->newest.model)
+        return false;
+    const struct freshness freshness = forecast_freshness(station, now_s, stale_after_s);
+    JSON_PUT(out, "{\"station\":");
+    json_put_text(out, station->name);
+    JSON_PUT(out, ",\"age_s\":");
+    json_put_integer(out, freshness.age_s);
+    buffer_append_text(out, freshness.stale ? ",\"stale\":true," : ",\"stale\":false,");
+    if (memo)
+        recall_outlook(out, station, now_s, memo);
+    else
+        put_outlook(out, station, now_s);
     return true;
 }
 

@@ -92,7 +92,7 @@ static void publish_station(struct publisher *publisher, const char *name)
 {
     const struct station *station = fleet_find(publisher->fleet, name);
     struct buffer json = {0};
-    if (forecast_json(station, wall_clock_s(), fleet_stale_after_s(publisher->fleet), &json)) {
+    if (forecast_json(station, wall_clock_s(), fleet_stale_after_s(publisher->fleet), NULL, &json)) {
         char *topic = text_printf("%s/%s/forecast", publisher->prefix, name);
         publish(publisher, topic, buffer_text(&json));
         free(topic);

@@ -5,8 +5,10 @@
 #include "receiver/archive.h"
 #include "store/folder.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static bool check_store_exists(const char *state_folder, struct error *err)
@@ -28,6 +30,14 @@ bool upkeep_backup(const char *state_folder, const char *path, struct error *err
     return ok;
 }
 
+/* Or a restore by root would leave a store that the service's user cannot open. */
+static bool give_to_owner(const char *path, const char *folder, struct error *err)
+{
+    struct stat status;
+    return geteuid() != 0 || (!stat(folder, &status) && !chown(path, status.st_uid, status.st_gid)) ||
+           FAIL(err, "cannot give %s to the owner of %s: %s", path, folder, strerror(errno));
+}
+
 bool upkeep_restore(const char *state_folder, const char *path, struct error *err)
 {
     struct folder_lock *lock = folder_lock(state_folder, err);
@@ -41,6 +51,7 @@ bool upkeep_restore(const char *state_folder, const char *path, struct error *er
     if (ok && !copy)
         ok = FAIL_WITHIN(err, "%s is damaged, and the store is left as it was", path);
     database_close(copy);
+    ok = ok && give_to_owner(incoming, state_folder, err);
     char *replaced = text_printf("%s.replaced", store);
     ok = ok && database_move(store, replaced, err) && database_move(incoming, store, err);
     free(replaced);

@@ -29,7 +29,7 @@ static void append_event(struct subscriber *subscriber, const char *name, struct
     struct fleet *fleet = subscriber->service->fleet;
     const struct station *station = fleet_find(fleet, name);
     JSON_PUT(out, "event: forecast\ndata: ");
-    forecast_json(station, wall_clock_s(), fleet_stale_after_s(fleet), out);
+    forecast_json(station, wall_clock_s(), fleet_stale_after_s(fleet), &subscriber->service->memo, out);
     /* The id is where to resume, so it moves only with a round's last event. */
     const bool last = subscriber->only[0] || subscriber->next == subscriber->roster.count;
     if (last)

@@ -10,7 +10,9 @@
 #include <string.h>
 #include <sys/queue.h>
 
-enum { STREAM_BLOCK_BYTES = 16384 };
+/* The library clears a connection's memory for each request, so more would cost speed. It holds the headers.
+ */
+enum { CONNECTION_BYTES = 16384, STREAM_BLOCK_BYTES = 16384 };
 
 struct route {
     const char *pattern;
@@ -267,9 +269,10 @@ struct http_server *http_server_start(uv_loop_t *loop, int listener, const struc
     struct http_server *server = allocate(1, sizeof *server);
     server->guard = guard;
     server->daemon =
-        MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
-                         MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT, max_connections,
-                         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_S, MHD_OPTION_END);
+        MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_TURBO | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request,
+                         server, MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+                         max_connections, MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_S,
+                         MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)CONNECTION_BYTES, MHD_OPTION_END);
     if (!server->daemon) {
         free(server);
         error_set(err, STATUS_FAILED, "cannot start the HTTP server: check the limit on open files");

@@ -3,6 +3,7 @@
 
 #include "base/log.h"
 #include "receiver/fleet.h"
+#include "receiver/forecast_json.h"
 #include "receiver/health.h"
 #include "receiver/http/server.h"
 #include "store/database.h"
@@ -13,6 +14,7 @@ struct service {
     struct database *db; /* this thread's reader, for receiver/archive.h and receiver/playback.h */
     struct http_server *server;
     size_t downloads, subscribers; /* histories and event streams being sent */
+    struct forecast_memo memo;
     struct log_limit failures;
 };
 

@@ -158,7 +158,7 @@ static void get_forecast(void *context, struct http_request *request)
     if (!station)
         return;
     struct buffer body = {0};
-    if (forecast_json(station, wall_clock_s(), fleet_stale_after_s(service->fleet), &body)) {
+    if (forecast_json(station, wall_clock_s(), fleet_stale_after_s(service->fleet), &service->memo, &body)) {
         JSON_PUT(&body, "\n");
         http_reply(request, HTTP_OK, HTTP_JSON, &body);
     } else {

@@ -66,6 +66,7 @@ static bool serve(struct web *web, const struct web_settings *settings, struct e
 static void free_web(struct web *web)
 {
     uv_loop_close(&web->loop);
+    forecast_memo_free(&web->service.memo);
     database_close(web->service.db);
     free(web);
 }

@@ -143,11 +143,10 @@ class Bench:
                        "--port", self.port, "--key", self.folder / "key", "--prefix", prefix,
                        "--stations", stations, *arguments)
 
-    def fetch(self, path: str) -> int:
-        """Returns the number of lines."""
+    def fetch(self, path: str) -> bytes:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with opener.open(f"http://127.0.0.1:{self.http}{path}", timeout=60) as response:
-            return int(response.read().count(b"\n"))
+            return bytes(response.read())
 
     @contextmanager
     def receiver(self) -> Iterator[Process]:
@@ -185,14 +184,14 @@ class Bench:
 
     def timed_fetch(self, what: str, path: str) -> None:
         start = time.monotonic()
-        lines = self.fetch(path)
+        lines = self.fetch(path).count(b"\n")
         row(f"{what}, {lines:,} lines", f"{time.monotonic() - start:.2f} s")
 
     def slipcast(self) -> list[Flood]:
         with self.receiver() as receiver:
             floods = self.flood_few(receiver)
-            with self.fleet("s", self.stations, "--behind", 24) as fleet:
-                floods.append(flood(receiver, fleet, 16, 1))
+            with self.fleet("s", self.stations, "--behind", 36) as fleet:
+                floods.append(flood(receiver, fleet, 30, 1))
                 self.forecasts(f"{self.stations:,} stations", fleet, "s", self.stations)
                 with self.fleet("old", FEW, "--blocks", TEN_YEARS, "--behind", TEN_YEARS) as old:
                     begin(old, TEN_YEARS - 1, blocks_a_record=512)
@@ -214,7 +213,7 @@ class Bench:
         with self.mosquitto(mosquitto) as broker:
             theirs = self.flood_few(broker, "--mqtt")
             with self.fleet("s", self.stations, "--mqtt") as fleet:
-                theirs.append(flood(broker, fleet, 16, 1))
+                theirs.append(flood(broker, fleet, 30, 1))
         print("\n| one-reading messages a second (server's CPU for each) | Slipcast | Mosquitto | ratio |")
         print("|---|---|---|---|")
         loads = [f"{FEW} stations, a packet a message", f"{FEW} stations, 16 messages a packet",

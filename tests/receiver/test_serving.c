@@ -1,6 +1,7 @@
 /* What clients get: forecasts, and history in both views. */
 #include "rig.h"
 
+#include "base/random.h"
 #include "base/text.h"
 #include "model/prediction_csv.h"
 #include "receiver/forecast.h"
@@ -19,7 +20,7 @@ static size_t count_of(const char *text, const char *part)
 static json_t *forecast_at(const struct station *station, int64_t now_s)
 {
     struct buffer text = {0};
-    assert_true(forecast_json(station, now_s, 0, &text));
+    assert_true(forecast_json(station, now_s, 0, NULL, &text));
     json_t *json = json_loads(buffer_text(&text), JSON_REJECT_DUPLICATES, NULL);
     assert_non_null(json);
     buffer_free(&text);
@@ -62,6 +63,26 @@ TEST(a_forecast_rolls_widens_and_goes_stale)
     assert_int_equal(rolled.from_s, reading_time(9));
     assert_true(rolled.freshness.stale);
     assert_memory_equal(rolled.outputs, fresh.outputs, 6 * sizeof(float));
+}
+
+TEST(a_remembered_forecast_is_never_out_of_date)
+{
+    struct rig *rig = *state;
+    struct forecast_memo memo = {0};
+    struct random rng = {1};
+    int64_t now_s = reading_time(0);
+    for (int step = 0; step < 400; step++) {
+        if (step % 40 == 0)
+            rig_deliver(rig, 1, 4);
+        now_s += (int64_t)random_below(&rng, 6) * 600 - 1200;
+        struct buffer fresh = {0}, recalled = {0};
+        forecast_json(rig_station(rig), now_s, 0, NULL, &fresh);
+        forecast_json(rig_station(rig), now_s, 0, &memo, &recalled);
+        assert_string_equal(buffer_text(&recalled), buffer_text(&fresh));
+        buffer_free(&fresh);
+        buffer_free(&recalled);
+    }
+    forecast_memo_free(&memo);
 }
 
 static size_t changes_since(struct fleet *fleet, uint64_t *revision)
@@ -228,6 +249,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_forecast_rolls_widens_and_goes_stale),
+        RIG_TEST(a_remembered_forecast_is_never_out_of_date),
         RIG_TEST(followers_hear_of_blocks_and_of_the_clock_but_not_of_connections),
         RIG_TEST(any_range_of_any_blocks_plays_back),
         RIG_TEST(the_served_view_is_what_clients_were_told_through_an_outage),
