@@ -184,13 +184,15 @@ enum station_hint name_suggests_station(const char *name)
     if (stem_among(name, "station stationname site sitename location locationname city device devicename "
                          "estacao estacion stazione"))
         return STATION_NAME;
-    return stem_among(name, "id name sensor node logger serial") ? STATION_PERHAPS : STATION_UNLIKELY;
+    return stem_among(name, "id name sensor node logger serial entityid parameter variable")
+               ? STATION_PERHAPS
+               : STATION_UNLIKELY;
 }
 
 /* Each line spells one unit, folded. */
 static const char *const unit_spellings[] = {
-    "c °c ºc ℃ degc deg.c celsius degreesc degreecelsius degreescelsius gradc",
-    "f °f ºf ℉ degf deg.f fahrenheit degreesf degreesfahrenheit",
+    "c °c ºc ℃ degc deg.c celsius degreec degreesc degreecelsius degreescelsius gradc",
+    "f °f ºf ℉ degf deg.f fahrenheit degreef degreesf degreesfahrenheit",
     "k kelvin degk",
     "% percent pct %rh rh%",
     "hpa mbar mb millibar millibars",
@@ -222,7 +224,7 @@ static const char *const unit_spellings[] = {
     "kwh",
     "s sec seconds",
     "rad radian radians",
-    "deg ° º degree degrees degt degtrue °t grad gr °(gr) graden",
+    "deg ° º degree degrees degt degtrue degreestrue °t grad gr °(gr) graden",
 };
 
 static size_t find_unit(struct cell unit)

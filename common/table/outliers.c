@@ -29,6 +29,17 @@ static void drop_suspects(struct profile *profile, bool highest)
         profile_drop_extreme(profile, highest);
 }
 
+/* A logger's own code, such as -200: a round number that recurs, far below a column that is well filled. */
+static bool is_house_code(struct profile rest)
+{
+    double value = profile_min(&rest);
+    if (value > -100 || fmod(value, 100) != 0 || profile_drop_extreme(&rest, false) < 3 ||
+        !has_values(&rest, 8))
+        return false;
+    double low = profile_min(&rest);
+    return low - value > 2 * (profile_max(&rest) - low) || (low >= 0 && -rest.low.values[7] - low < -value);
+}
+
 static bool extreme_is_fill(const struct column *column, struct profile rest, bool highest, bool timed)
 {
     double value = extreme(&rest, highest);
@@ -36,7 +47,7 @@ static bool extreme_is_fill(const struct column *column, struct profile rest, bo
         return fabs(value) > 1.5 * column->full_turn ||
                (value < 0 && looks_like_fill(value) && rest.low.count > 1 && rest.low.values[1] <= 0);
     if (!looks_like_fill(value))
-        return false;
+        return !highest && is_house_code(rest);
     struct fill_context others = {.timed = timed,
                                   .percent = column_is_percentage(column),
                                   .occurrences = profile_drop_extreme(&rest, highest),

@@ -1,4 +1,4 @@
-#include "table/parser.h"
+#include "table/parser_steps.h"
 
 #include "base/memory.h"
 #include "table/json_line.h"
@@ -8,9 +8,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define BAD_LINE(err, ...) (error_set(err, STATUS_FAILED, __VA_ARGS__), PARSER_BAD_LINE)
-#define CANNOT_READ(err, ...) (error_set(err, STATUS_FAILED, __VA_ARGS__), PARSER_FAILED)
 
 enum { STATE_VERSION = 1 };
 
@@ -77,6 +74,7 @@ static void change_header(struct parser *parser, struct header header)
         parser->time = (struct time_layout){0};
         parser->decimal_mark = assumed_decimal_mark(&header, parser->options, parser->schema);
     }
+    header.ragged |= parser->schema->ragged && header.separator != ' ';
     header_free(&parser->header);
     parser->header = header;
     parser->rows_under_header = 0;
@@ -105,20 +103,6 @@ void parser_start_file(struct parser *parser)
     parser->header_is_old = true;
 }
 
-static bool is_summary_word(struct cell cell)
-{
-    return cell.size >= 3 && !is_digit(cell.text[0]) &&
-           cell_among(cell, "total totals sum summe mean average");
-}
-
-static bool repeats_header(const struct parser *parser)
-{
-    for (size_t i = 0; i < parser->cells.count; i++)
-        if (!cells_equal(parser->cells.items[i], cell_of(parser->header.names.items[i])))
-            return false;
-    return !parser->header.is_json;
-}
-
 static bool is_blank(const struct cells *cells)
 {
     for (size_t i = 0; i < cells->count; i++)
@@ -137,113 +121,6 @@ static bool is_dashes(const struct cells *cells)
     return true;
 }
 
-static bool is_mostly_values(const struct cells *cells)
-{
-    struct cell_census census = cells_census(cells);
-    return census.values > census.words || (census.values > 0 && cell_is_stamp(cells->items[0]));
-}
-
-static enum parser_result find_time(struct parser *parser, struct error *err)
-{
-    struct time_hints hints = {parser->options->time, parser->schema, false};
-    bool ok = time_layout_find(&parser->time, &parser->header, &parser->cells, hints, err);
-    if (parser->time.piece_count > 0)
-        return PARSER_READING;
-    if (!is_mostly_values(&parser->cells))
-        return BAD_LINE(err, "it has no time");
-    if (!ok)
-        return PARSER_FAILED;
-    size_t column = time_layout_likely_column(&parser->header, hints);
-    if (column == NOWHERE)
-        return CANNOT_READ(
-            err, "the model needs each reading's time%s%s, and no column holds one; name it with --time",
-            parser->schema->time_column_count > 0 ? ", which in training was in the column " : "",
-            parser->schema->time_column_count > 0 ? parser->schema->time_columns[0] : "");
-    return BAD_LINE(err, "cannot read '%.*s' as a time", CELL_SHOWN(parser->cells.items[column]));
-}
-
-static enum parser_result read_stamp(struct parser *parser, struct stamp *stamp, struct error *err)
-{
-    enum parser_result result = parser->time.piece_count > 0 ? PARSER_READING : find_time(parser, err);
-    if (result != PARSER_READING || time_layout_read(&parser->time, &parser->cells, stamp))
-        return result;
-    return BAD_LINE(err, "cannot read the time that starts '%.*s'",
-                    CELL_SHOWN(parser->cells.items[parser->time.pieces[0].cell]));
-}
-
-static enum parser_result place_in_time(struct parser *parser, const struct stamp *stamp, int64_t *time_s,
-                                        struct error *err)
-{
-    enum timeline_result result = timeline_advance(&parser->timeline, stamp, time_s, err);
-    if (result == TIMELINE_INVALID)
-        return BAD_LINE(
-            err, "there is no date '%.*s'%s", CELL_SHOWN(parser->cells.items[parser->time.pieces[0].cell]),
-            stamp->order_open ? "; if the order of day and month is wrong, give --date-order" : "");
-    return result == TIMELINE_OK ? PARSER_READING : PARSER_FAILED;
-}
-
-static bool check_station(struct parser *parser, int64_t time_s, struct error *err)
-{
-    struct station_watch *watch = &parser->station;
-    struct cell cell = parser->cells.items[parser->binding.station_cell];
-    cell.size = MIN(cell.size, sizeof watch->first - 1);
-    bool perhaps = parser->binding.station_hint == STATION_PERHAPS;
-    if (cells_equal(cell, cell_of(watch->first))) {
-        watch->repeated |= cell.size > 0 && time_s != watch->first_time_s;
-        if (!perhaps || !watch->other[0] || !watch->repeated)
-            return true;
-    } else if (cell_means_missing(cell)) {
-        return true;
-    } else if (!watch->first[0]) {
-        snprintf(watch->first, sizeof watch->first, "%.*s", (int)cell.size, cell.text);
-        watch->first_time_s = time_s;
-        return true;
-    } else {
-        snprintf(watch->other, sizeof watch->other, "%.*s", (int)cell.size, cell.text);
-        if (perhaps && !watch->repeated)
-            return true;
-    }
-    const char *name = parser->header.names.items[parser->binding.station_cell];
-    return FAIL(
-        err,
-        "these are the readings of different stations, with %s %s and %s; pick one with --where '%s=%s', or "
-        "if they are one station give --kind '%s=ignored'",
-        name, watch->first, watch->other, name, watch->first, name);
-}
-
-/* For cells that fit the header. */
-static enum parser_result read_row(struct parser *parser, int64_t *time_s, double *reading, struct error *err)
-{
-    const struct cells *cells = &parser->cells;
-    struct stamp stamp = {0};
-    enum parser_result result = PARSER_READING;
-    if (parser->schema->timed)
-        result = read_stamp(parser, &stamp, err);
-    else if (repeats_header(parser) || values_are_words(&parser->values, cells, parser->binding.cells))
-        result = BAD_LINE(err, "it has words in place of the numbers");
-    else if (is_summary_word(cells->items[0]) && !values_has_label(&parser->values, cells->items[0]))
-        result = BAD_LINE(err, "it is a row of totals");
-    if (result != PARSER_READING)
-        return result;
-    if (!parser->bound) {
-        *err = parser->binding_fault;
-        return PARSER_FAILED;
-    }
-    parser->rows_under_header++;
-    if (!binding_selects(&parser->binding, cells)) {
-        parser->skipped.filtered++;
-        return PARSER_NOTHING;
-    }
-    *time_s = parser->row_count + 1;
-    if (parser->schema->timed && (result = place_in_time(parser, &stamp, time_s, err)) != PARSER_READING)
-        return result;
-    if ((parser->binding.station_cell != NOWHERE && !check_station(parser, *time_s, err)) ||
-        !values_read(&parser->values, cells, parser->binding.cells, &parser->decimal_mark, reading, err))
-        return PARSER_FAILED;
-    parser->row_count++;
-    return PARSER_READING;
-}
-
 static enum parser_result read_json(struct parser *parser, struct cell line, int64_t *time_s, double *reading,
                                     struct error *err)
 {
@@ -255,80 +132,16 @@ static enum parser_result read_json(struct parser *parser, struct cell line, int
         bind_header(parser);
     if (!ok)
         return PARSER_BAD_LINE;
-    return is_blank(&parser->cells) ? PARSER_NOTHING : read_row(parser, time_s, reading, err);
-}
-
-static bool names_a_time(const struct parser *parser, const struct header *header)
-{
-    enum { LONGEST_TIME_NAME = 16 };
-    size_t column = time_layout_likely_column(header, (struct time_hints){.schema = parser->schema});
-    return parser->schema->timed && column != NOWHERE &&
-           name_stem(header->names.items[column]).size <= LONGEST_TIME_NAME;
-}
-
-/* How many of the columns that the model needs, the time included, the header names. */
-static size_t count_known(const struct parser *parser, const struct header *header)
-{
-    struct binding binding = {0};
-    binding_match(&binding, parser->schema, header, parser->options);
-    size_t known = names_a_time(parser, header);
-    for (size_t i = 0; i < parser->schema->column_count; i++)
-        known += binding.cells[i] != NOWHERE && parser->schema->columns[i].reason != IGNORED_TIME;
-    binding_free(&binding);
-    return known;
-}
-
-/* Reads the line with the separator that finds the most known names, and returns their count. */
-static size_t read_as_header(struct parser *parser, struct cell line, struct header *best)
-{
-    size_t most = 0;
-    for (const char *separator = SEPARATORS; *separator; separator++) {
-        struct header header = {0};
-        char given = parser->options->separator;
-        bool occurs = *separator == ',' || memchr(line.text, *separator, line.size);
-        if ((given ? *separator != given : !occurs) ||
-            !cells_split(&parser->cells, line_uncommented(line), *separator))
-            continue;
-        struct cell_census census = cells_census(&parser->cells);
-        bool names_are_numbers = !parser->schema->timed && census.values > 0;
-        if ((census.values > 0 && !names_are_numbers) || !header_read(&header, line, *separator))
-            continue;
-        size_t known = count_known(parser, &header);
-        if (names_are_numbers && known < parser->schema->column_count)
-            known = 0;
-        header_free(known > most ? best : &header);
-        if (known > most) {
-            *best = header;
-            most = known;
-        }
-    }
-    return most;
-}
-
-/* A row of units, a remark or a logger's warning may happen to have a column's name in it. */
-static bool may_replace_header(const struct parser *parser, const struct header *header, size_t known)
-{
-    const struct header *current = &parser->header;
-    if (known == 0 || !(current->separator || current->is_json) || parser->header_is_old)
-        return known > 0;
-    size_t current_known = count_known(parser, current);
-    if (parser->rows_under_header == 0 || (header->separator == ' ' && current->separator != ' '))
-        return known >= current_known;
-    if (names_a_time(parser, header))
-        return known > 1 || header->names.count == current->names.count;
-    return 2 * known > current_known;
+    return is_blank(&parser->cells) ? PARSER_NOTHING : parser_read_row(parser, time_s, reading, err);
 }
 
 static bool take_header(struct parser *parser, struct cell line)
 {
     struct header header = {0};
-    size_t known = read_as_header(parser, line, &header);
-    if (!may_replace_header(parser, &header, known)) {
-        header_free(&header);
-        return false;
-    }
-    change_header(parser, header);
-    return true;
+    bool found = parser_find_header(parser, line, &header);
+    if (found)
+        change_header(parser, header);
+    return found;
 }
 
 static enum parser_result read_cells(struct parser *parser, struct cell line, int64_t *time_s,
@@ -341,7 +154,7 @@ static enum parser_result read_cells(struct parser *parser, struct cell line, in
     if (header_fit(&parser->header, line, &parser->cells) != FIT_EXACT)
         return BAD_LINE(err, "%zu cell%s where the header has %zu", parser->cells.count,
                         parser->cells.count == 1 ? "" : "s", parser->header.names.count);
-    return read_row(parser, time_s, reading, err);
+    return parser_read_row(parser, time_s, reading, err);
 }
 
 /* With any separator, since a line without a header has none. */
@@ -349,7 +162,7 @@ static bool looks_like_row(struct parser *parser, struct cell line)
 {
     for (const char *separator = SEPARATORS; *separator; separator++)
         if ((!parser->header.separator || *separator == parser->header.separator) &&
-            cells_split(&parser->cells, line, *separator) && is_mostly_values(&parser->cells) &&
+            cells_split(&parser->cells, line, *separator) && cells_are_mostly_values(&parser->cells) &&
             (*separator != ' ' || parser->header.separator || cells_census(&parser->cells).words == 0))
             return true;
     return false;

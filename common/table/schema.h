@@ -68,6 +68,7 @@ struct schema {
     int64_t cadence_s;          /* the usual step between readings; 0 without times */
 
     enum decimal_mark decimal_mark;
+    bool ragged;  /* rows leave out their empty last cells, so a short one is not torn */
     char **where; /* COLUMN=VALUE; applies to any later file that has the column */
     size_t where_count;
     char **missing_words; /* --missing, beyond those that always mean missing */

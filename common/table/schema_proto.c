@@ -44,6 +44,7 @@ Slipcast__Schema *schema_to_message(const struct schema *schema)
     message->zone = schema->zone;
     message->cadence_s = schema->cadence_s;
     message->decimal_mark = schema->decimal_mark;
+    message->has_ragged = message->ragged = schema->ragged;
     message->where = schema->where;
     message->n_where = schema->where_count;
     message->missing_words = schema->missing_words;
@@ -124,6 +125,7 @@ struct schema *schema_from_message(const Slipcast__Schema *message, struct error
         .zone = message->zone,
         .cadence_s = message->cadence_s,
         .decimal_mark = (enum decimal_mark)message->decimal_mark,
+        .ragged = message->ragged,
         .where = message->where,
         .where_count = message->n_where,
         .missing_words = message->missing_words,

@@ -40,14 +40,15 @@ static int take_number(struct scan *scan, int digits)
     return value;
 }
 
-/* H, HH:MM, HH:MM:SS.fff, HHMM or HHMMSS. Fractions of a second are dropped. */
+/* H, HH:MM, HH:MM:SS.fff, HH.MM.SS, HHMM or HHMMSS. Fractions of a second are dropped. */
 static bool take_clock(struct scan *scan, struct stamp *stamp, int digits)
 {
     if (stamp->has_clock || digits > 6)
         return false;
     int pieces[3] = {take_number(scan, 2 - digits % 2), 0, 0}, count = 1;
+    char between = peek(scan, 0) == '.' ? '.' : ':';
     for (; count < 3; count++) {
-        if (digits <= 2 && peek(scan, 0) == ':' && is_digit(peek(scan, 1)))
+        if (digits <= 2 && peek(scan, 0) == between && is_digit(peek(scan, 1)))
             scan->at++;
         else if (digits <= 2 * count)
             break;
@@ -100,6 +101,7 @@ static bool take_digits(struct scan *scan, struct stamp *stamp)
         keep_number(scan, 2);
         keep_number(scan, 2);
         scan->after[0] = scan->after[1] = '-';
+        scan->at += peek(scan, 0) == ':';
         return peek(scan, 0) != '.' && peek(scan, 0) != ',' && peek(scan, 0) != '\0';
     }
     if (digits > 4)
@@ -160,7 +162,7 @@ static bool take_word(struct scan *scan, struct stamp *stamp)
     if (take_zone_name(word, stamp))
         return scan->offset_allowed = true;
     bool dotted = cell_among(word, "a p") && peek(scan, 0) == '.' && ascii_lower(peek(scan, 1)) == 'm';
-    if (dotted || cell_among(word, "am pm")) {
+    if (dotted || cell_among(word, "am pm a p")) {
         const int64_t noon_s = DAY_S / 2;
         scan->at += dotted ? 2 : 0;
         bool valid = stamp->has_clock && stamp->clock_s < noon_s + HOUR_S;

@@ -149,6 +149,7 @@ static struct schema *start_schema(const struct layout *layout, const struct tab
         texts_append(&schema->time_columns, &schema->time_column_count,
                      layout->header.names.items[layout->time.pieces[i].cell]);
     schema->epoch_times = schema->timed && layout->time.pieces[0].role == TIME_EPOCH;
+    schema->ragged = layout->header.ragged;
     schema->zone = duplicate_text(options->timezone);
     schema->encoding = duplicate_text(options->encoding);
     schema->header_names = duplicate_text(options->columns);

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_LEADING_COLUMNS = 8 }; /* among which a time is looked for by its content alone */
+
 struct search {
     struct time_layout *layout;
     const struct header *header;
@@ -140,10 +142,11 @@ static void find_date(const struct search *search)
     for (size_t cell = 0; cell < search->row->count; cell++) {
         const char *name = name_at(search, cell);
         int name_rank = rank(name, search->hints.schema);
-        bool first = cell == 0 && search->hints.any_first_number && !name_suggests_identifier(name);
+        bool early =
+            cell < MOST_LEADING_COLUMNS && search->hints.by_content && !name_suggests_identifier(name);
         struct stamp stamp;
         *search->layout = (struct time_layout){0};
-        if (!try_date(search, cell, name_rank > 0 || first) ||
+        if (!try_date(search, cell, name_rank > 0 || early) ||
             !gives_time(search->layout, search->row, &stamp))
             continue;
         int score = 1 + 4 * name_rank + 2 * stamp.has_offset + stamp.has_clock;
@@ -193,6 +196,21 @@ static void find_date_in_pieces(const struct search *search)
         search->layout->piece_count = 0;
 }
 
+/* A year, a month and a day side by side, under names in any language. */
+static void find_date_by_content(const struct search *search)
+{
+    for (size_t cell = 0; cell < MOST_LEADING_COLUMNS && cell + 2 < search->row->count; cell++) {
+        double year;
+        if (!number_read_plain(search->row->items[cell], '.', &year) || year < 1800 || year >= 2200)
+            continue;
+        add_piece(search->layout, cell, TIME_YEAR);
+        add_piece(search->layout, cell + 1, TIME_MONTH);
+        if (try_piece(search, cell + 2, TIME_DAY))
+            return;
+        search->layout->piece_count = 0;
+    }
+}
+
 static enum time_role hour_role(const struct search *search, size_t cell)
 {
     const char *name = name_at(search, cell);
@@ -227,13 +245,23 @@ static size_t find_hour(const struct search *search)
     return hour;
 }
 
+static bool is_meridiem_column(const struct search *search, size_t cell)
+{
+    return cell < search->row->count && cell_among(search->row->items[cell], "am pm");
+}
+
+static bool is_zone_column(const struct search *search, size_t cell)
+{
+    return cell < search->row->count && name_has_word(name_at(search, cell), "tz zone timezone");
+}
+
 static void find_clock(const struct search *search)
 {
     size_t cell = find_hour(search);
     if (cell == NOWHERE || !try_piece(search, cell, hour_role(search, cell)))
         return;
     struct cell hour = search->row->items[cell];
-    if (cell + 1 < search->row->count && cell_among(search->row->items[cell + 1], "am pm"))
+    if (is_meridiem_column(search, cell + 1))
         try_piece(search, cell + 1, TIME_TEXT);
     for (enum time_role role = TIME_MINUTE; hour.size <= 2 && role <= TIME_SECOND; role++)
         if ((cell = find_named(search, role)) == NOWHERE || !try_piece(search, cell, role))
@@ -243,7 +271,7 @@ static void find_clock(const struct search *search)
 /* --time lists the pieces from the largest down. */
 static void take_given(const struct search *search, const size_t *cells, size_t count)
 {
-    struct stamp stamp;
+    struct stamp stamp = {0};
     size_t next = 1;
     bool starts_with_year = count > 1 && search->row->items[cells[0]].size <= 4;
     if (starts_with_year) {
@@ -255,8 +283,14 @@ static void take_given(const struct search *search, const size_t *cells, size_t 
     } else if (!try_date(search, cells[0], true)) {
         return;
     }
-    for (enum time_role role = TIME_HHMM; next < count && role <= TIME_SECOND; role++, next++)
-        add_piece(search->layout, cells[next], role == TIME_HHMM ? hour_role(search, cells[next]) : role);
+    for (enum time_role role = TIME_HHMM; next < count && role <= TIME_SECOND; next++) {
+        if (is_meridiem_column(search, cells[next]) || is_zone_column(search, cells[next]))
+            add_piece(search->layout, cells[next], TIME_TEXT);
+        else if (role++ == TIME_HHMM)
+            add_piece(search->layout, cells[next], hour_role(search, cells[next]));
+        else
+            add_piece(search->layout, cells[next], role - 1);
+    }
     if (!gives_time(search->layout, search->row, &stamp))
         search->layout->piece_count = 0;
 }
@@ -302,6 +336,23 @@ static void take_stated_zone(struct time_layout *layout, const char *text)
     }
 }
 
+static void find_unaided(const struct search *search)
+{
+    struct time_layout *layout = search->layout;
+    struct stamp stamp;
+    find_date(search);
+    if (layout->piece_count == 0)
+        find_date_in_pieces(search);
+    if (layout->piece_count == 0 && search->hints.by_content)
+        find_date_by_content(search);
+    if (!gives_time(layout, search->row, &stamp))
+        return;
+    if (!stamp.has_clock)
+        find_clock(search);
+    if (is_zone_column(search, last_cell(layout) + 1))
+        try_piece(search, last_cell(layout) + 1, TIME_TEXT);
+}
+
 bool time_layout_find(struct time_layout *layout, const struct header *header, const struct cells *row,
                       struct time_hints hints, struct error *err)
 {
@@ -311,14 +362,8 @@ bool time_layout_find(struct time_layout *layout, const struct header *header, c
         return false;
     if (!hints.given)
         take_trained(&search);
-    if (!hints.given && layout->piece_count == 0) {
-        struct stamp stamp;
-        find_date(&search);
-        if (layout->piece_count == 0)
-            find_date_in_pieces(&search);
-        if (gives_time(layout, row, &stamp) && !stamp.has_clock)
-            find_clock(&search);
-    }
+    if (!hints.given && layout->piece_count == 0)
+        find_unaided(&search);
     for (size_t i = 0; i < layout->piece_count; i++) {
         take_stated_zone(layout, header->names.items[layout->pieces[i].cell]);
         take_stated_zone(layout, header->units[layout->pieces[i].cell]);

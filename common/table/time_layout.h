@@ -34,7 +34,7 @@ struct time_layout {
 struct time_hints {
     const char *given;           /* --time, or NULL */
     const struct schema *schema; /* or NULL */
-    bool any_first_number;       /* the first column may be a time in digits, whatever its name */
+    bool by_content; /* digits may be a time whatever their name; the caller checks that they run in order */
 };
 
 /* From one row that fits the header. Fails only if the hints name columns that are not there. */

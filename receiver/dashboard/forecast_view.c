@@ -124,7 +124,7 @@ static void show_class_bars(struct page *page, const struct model *model, const 
         percentages[i] = round(10 * plotted_value(model, forecast, index, 0, parts[i])) / 10;
     }
     const struct chart_series bars = {CHART_BARS, .count = count, .y = percentages};
-    page_chart(page, &(struct chart){model->targets[index].name, .y = {"probability (%)", .max = 100},
+    page_chart(page, &(struct chart){model->targets[index].name, .y = {"probability (%)", .from_zero = true},
                                      .series = &bars, .series_count = 1, .categories = labels,
                                      .category_count = count});
 }

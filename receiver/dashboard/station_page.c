@@ -29,7 +29,7 @@ static void show_status(struct page *page, const struct view *view)
     buffer_append_text(&page->html, "<p class='status'>");
     append_badge(&page->html, view->now.worst);
     if (station->newest.model)
-        buffer_printf(&page->html, "<span>Last reading %s %s (%s%s)</span>",
+        buffer_printf(&page->html, "<span>Last reading %s %s <time>(%s%s)</time></span>",
                       format_age(fabs((double)age_s)).text, age_s < 0 ? "ahead of this clock" : "ago",
                       station_has_times(station) ? "" : "row ",
                       moment_text(station, serving_time_s(station->newest.state)).text);

@@ -128,6 +128,10 @@ TEST(options_override_fill_values)
     table = hourly("x", values, OPTIONS(.missing = LIST("-1.0")));
     assert_true(isnan(value_at(table, 0, "x")) && isnan(value_at(table, 1, "x")));
     table_free(table);
+    values[0] = values[1] = values[2] = -200;
+    table = hourly("x", values, NULL);
+    assert_int_equal(table->summaries[1].filled, 3);
+    table_free(table);
     struct error err;
     assert_fails(try_text("temp\n1\n", NULL, OPTIONS(.fill = LIST("tmp=1")), &err), &err,
                  "did you mean 'temp'");

@@ -134,6 +134,15 @@ TEST(a_key_that_never_comes_is_named)
     stop(&live);
 }
 
+TEST(short_rows_are_whole_if_they_were_in_training)
+{
+    struct live live = start("a,b,c\n1,2\n3,4,5\n6,7\n8,9\n2,2,2\n", NULL, NULL);
+    put(&live, "a,b,c");
+    assert_int_equal(put(&live, "5,6"), FEED_READING);
+    assert_true(isnan(live.values[2]));
+    stop(&live);
+}
+
 TEST(rows_without_times_are_numbered)
 {
     struct live live = start("a,b\n1.5,2\n3,4\n", NULL, NULL);
@@ -156,6 +165,7 @@ int main(void)
         cmocka_unit_test(training_settles_what_the_first_lines_cannot),
         cmocka_unit_test(a_restart_in_the_repeated_hour_goes_on_where_it_was),
         cmocka_unit_test(a_key_that_never_comes_is_named),
+        cmocka_unit_test(short_rows_are_whole_if_they_were_in_training),
         cmocka_unit_test(rows_without_times_are_numbered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

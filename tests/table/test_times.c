@@ -17,6 +17,8 @@ TEST(times_are_read_as_people_write_them)
         {"Thu Feb 29 06:00:00 2024", "2024-02-29T06:00:00Z"},
         {"2024-02-29 06:00:00 -0330", "2024-02-29T09:30:00Z"},
         {"6:00 p.m. 29/02/2024", "2024-02-29T18:00:00Z"},
+        {"20240229:0610", "2024-02-29T06:10:00Z"},
+        {"2/3/24 6.10.05 p", "2024-03-02T18:10:05Z"},
         {"2024-02-29 06", "2024-02-29T06:00:00Z"},
         {"1968-12-31", "1968-12-31T00:00:00Z"},
     };
@@ -137,6 +139,28 @@ TEST(short_names_are_pieces_of_the_time_only_in_their_place)
     check_start("date,time,x\n2024-03-01,30,1\n2024-03-01,100,2\n", NULL, NULL, "2024-03-01T00:30:00Z");
 }
 
+TEST(a_time_under_foreign_names_is_told_by_running_in_order)
+{
+    const char *pieces =
+        "asema,vuosi,kk,pv,t,x\n7,2024,3,1,22,5\n7,2024,3,1,23,1\n7,2024,3,2,0,4\n7,2024,3,2,1,2\n";
+    check_start(pieces, NULL, NULL, "2024-03-01T22:00:00Z");
+    check_start("alt,AAAAMMJJHH,x\n75,2024030122,1\n75,2024030123,4\n75,2024030200,2\n", NULL, NULL,
+                "2024-03-01T22:00:00Z");
+    struct table *table =
+        read_text("built,rooms,floor\n1990,3,1\n1975,2,4\n2004,5,2\n1968,1,9\n", NULL, NULL);
+    assert_false(table->schema->timed);
+    table_free(table);
+}
+
+TEST(a_column_may_state_the_zone)
+{
+    const char *text = "time,tz,x\n2023-11-05 01:30,EDT,1\n2023-11-05 01:30,EST,2\n";
+    struct schema *schema = trained_on(text, NULL);
+    assert_int_equal(schema->cadence_s, HOUR_S);
+    check_start(text, schema, NULL, "2023-11-05T05:30:00Z");
+    schema_free(schema);
+}
+
 static int64_t cadence_of(int64_t step_s, int64_t jitter_s, double extra_share, double lost_share)
 {
     enum { STEPS = 600 };
@@ -175,6 +199,8 @@ int main(void)
         cmocka_unit_test(a_zone_serves_only_times_that_state_none),
         cmocka_unit_test(the_time_can_be_named_or_denied),
         cmocka_unit_test(short_names_are_pieces_of_the_time_only_in_their_place),
+        cmocka_unit_test(a_time_under_foreign_names_is_told_by_running_in_order),
+        cmocka_unit_test(a_column_may_state_the_zone),
         cmocka_unit_test(the_cadence_survives_jitter_extra_reports_and_gaps),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
