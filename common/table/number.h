@@ -10,7 +10,7 @@ static inline double number_scaled(uint64_t mantissa, int exponent)
 {
     static const double powers[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,  1e10, 1e11,
                                     1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
-    return exponent > 0 ? (double)mantissa * powers[exponent] : (double)mantissa / powers[-exponent];
+    return exponent >= 0 ? (double)mantissa * powers[exponent] : (double)mantissa / powers[-exponent];
 }
 
 /* The end of number_read_plain(), for a number that goes on at `rest`. */

@@ -93,6 +93,16 @@ struct reader *reader_open(const struct schema *schema, const char *path, const 
     return NULL;
 }
 
+struct reader *reader_open_all(const struct schema *schema, const char *const *paths, size_t path_count,
+                               const struct table_options *options, struct error *err)
+{
+    if (path_count == 1)
+        return reader_open(schema, paths[0], options, err);
+    struct reader reader = {.input.source.fd = -1,
+                            .table = table_load_as(schema, paths, path_count, options, err)};
+    return reader.table ? duplicate(&reader, 1, sizeof reader) : NULL;
+}
+
 void reader_close(struct reader *reader)
 {
     if (!reader)

@@ -16,6 +16,9 @@ enum reader_result { READER_ROW, READER_END, READER_FAILED };
  * file has no reading. */
 struct reader *reader_open(const struct schema *schema, const char *path, const struct table_options *options,
                            struct error *err);
+/* The same for any number of files. Several are merged in memory. */
+struct reader *reader_open_all(const struct schema *schema, const char *const *paths, size_t path_count,
+                               const struct table_options *options, struct error *err);
 void reader_close(struct reader *reader);
 
 /* *values has one double for each of the schema's columns, and is valid until the next call. */

@@ -13,9 +13,18 @@ import harness
 
 PROGRAM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 FLAGS = [
-    "--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage", "--hide-scrollbars", "--no-first-run",
-    "--disable-background-networking", "--disable-component-update", "--disable-breakpad", "--no-proxy-server",
-    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--remote-debugging-pipe",
+    "--headless",
+    "--no-sandbox",
+    "--disable-gpu",
+    "--disable-dev-shm-usage",
+    "--hide-scrollbars",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-breakpad",
+    "--no-proxy-server",
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--remote-debugging-pipe",
 ]
 
 
@@ -28,11 +37,15 @@ class Browser:
         # Chromium reads descriptor 3 and writes 4, so the pipes' own numbers must be out of the way.
         theirs = [fcntl.fcntl(end, fcntl.F_DUPFD_CLOEXEC, 10) for end in (commands, answers)]
         self.pid = os.posix_spawn(
-            PROGRAM, [PROGRAM, *FLAGS, f"--user-data-dir={self.profile}", "about:blank"],
-            {**os.environ, "HOME": self.profile}, setpgroup=0,
+            PROGRAM,
+            [PROGRAM, *FLAGS, f"--user-data-dir={self.profile}", "about:blank"],
+            {**os.environ, "HOME": self.profile},
+            setpgroup=0,
             file_actions=[
-                (os.POSIX_SPAWN_DUP2, theirs[0], 3), (os.POSIX_SPAWN_DUP2, theirs[1], 4),
-                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0), (os.POSIX_SPAWN_DUP2, 1, 2),
+                (os.POSIX_SPAWN_DUP2, theirs[0], 3),
+                (os.POSIX_SPAWN_DUP2, theirs[1], 4),
+                (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                (os.POSIX_SPAWN_DUP2, 1, 2),
             ],
         )
         for end in commands, answers, *theirs:
@@ -94,7 +107,8 @@ class Browser:
     def complaints(self):
         """Uncaught exceptions, and what the content security policy refused."""
         return [
-            event for event in self.events
+            event
+            for event in self.events
             if event.get("method") == "Runtime.exceptionThrown"
             or (event.get("method") == "Log.entryAdded" and event["params"]["entry"]["source"] == "security")
         ]

@@ -48,7 +48,9 @@ class Pages(Dashboard):
         self.assertIn("No station has connected yet", receiver.get("/"))
         self.send("field", receiver, recent_readings(30), "--block", 16)
         self.send("roof", receiver, harness.later_readings(30), "--block", 16)
-        self.assertRegex(text_of(receiver.get("/")), r"(?s)1\s+needs attention\s+60\s+readings.*roof\s+stale.*field\s+current")
+        self.assertRegex(
+            text_of(receiver.get("/")), r"(?s)1\s+needs attention\s+60\s+readings.*roof\s+stale.*field\s+current"
+        )
         self.assertNotIn("roof", text_of(receiver.get("/?find=FIE&page=7")))
         self.assertNotIn("<b>x", receiver.get("/?find='%3E%3Cb%3Ex"))
         unknown = receiver.request("/?station=%3Cb%3Ex")

@@ -12,7 +12,9 @@ FORMS = harness.SOURCE / "tests/table/forms"
 class Inspect(harness.Case):
     def test_json_has_the_span_and_each_column(self):
         seen = json.loads(harness.slipcast("inspect", FORMS / "aligned-spaces.txt", "--json"))
-        self.assertEqual((seen["rows"], seen["start"], seen["end"]), (6, "2024-03-12T21:00:00Z", "2024-03-13T02:00:00Z"))
+        self.assertEqual(
+            (seen["rows"], seen["start"], seen["end"]), (6, "2024-03-12T21:00:00Z", "2024-03-13T02:00:00Z")
+        )
         direction = seen["columns"][-1]
         self.assertEqual(
             [direction[key] for key in ("name", "kind", "unit", "missing", "min", "max", "fill_values")],
@@ -31,7 +33,10 @@ class Inspect(harness.Case):
 
     def test_a_model_is_told_by_its_content_also_in_a_pipe(self):
         done = subprocess.run(
-            [harness.SLIPCAST, "inspect", "-"], input=harness.small_model().read_bytes(), capture_output=True, check=True
+            [harness.SLIPCAST, "inspect", "-"],
+            input=harness.small_model().read_bytes(),
+            capture_output=True,
+            check=True,
         )
         self.assertIn(b"horizons", done.stdout)
 

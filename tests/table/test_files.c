@@ -37,6 +37,25 @@ static void files_are_merged_by_time(void **state)
     table_free(table);
 }
 
+static void a_reader_merges_several_files(void **state)
+{
+    struct schema *schema = trained_on(HEADER TWO_ROWS, NULL);
+    const char *paths[] = {scratch_write(*state, "a.csv", HEADER "2024-01-02,9,0\n"),
+                           scratch_write(*state, "b.csv", HEADER TWO_ROWS)};
+    struct error err;
+    struct reader *reader = reader_open_all(schema, paths, 2, NULL, &err);
+    assert_ok(reader, &err);
+    int64_t time_s;
+    const double *values;
+    for (size_t row = 0; row < 3; row++) {
+        assert_int_equal(reader_next(reader, &time_s, &values, &err), READER_ROW);
+        assert_near(values[0], ((double[]){1.5, 2.5, 9}[row]), 0);
+    }
+    assert_int_equal(reader_next(reader, &time_s, &values, &err), READER_END);
+    reader_close(reader);
+    schema_free(schema);
+}
+
 static void files_of_different_stations_are_not_blended(void **state)
 {
     struct error err;
@@ -209,6 +228,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         SCRATCH_TEST(files_are_merged_by_time),
+        SCRATCH_TEST(a_reader_merges_several_files),
         SCRATCH_TEST(files_of_different_stations_are_not_blended),
         cmocka_unit_test(where_picks_one_station_from_mixed_rows),
         cmocka_unit_test(a_changed_sensor_is_named),
