@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ROWS_A_BIN = 10 };
+enum { ROWS_A_BIN = 10, FEW_BINS = 6 };
 
 /* With more of the rows alone in their cells, a first-order correction is not enough. */
 #define MOST_LONELY_SHARE 0.015
@@ -56,7 +56,7 @@ static struct binning score_bins(const struct paired *sample, size_t bins, doubl
 
 void estimate_by_bins(const struct paired *sample, struct pointwise *terms)
 {
-    size_t best_bins = 2;
+    size_t best_bins = 2, finest = 2;
     struct binning best = score_bins(sample, best_bins, terms->nats);
     double *nats = allocate(sample->rows, sizeof *nats);
     for (size_t bins = 3; sample->dimensions > 0 && bins * ROWS_A_BIN <= sample->rows;
@@ -64,6 +64,7 @@ void estimate_by_bins(const struct paired *sample, struct pointwise *terms)
         struct binning binning = score_bins(sample, bins, nats);
         if (binning.lonely_share > MOST_LONELY_SHARE)
             break;
+        finest = bins;
         /* Finer bins must gain more than chance gives them, or picking the largest would add a bias. */
         double chance =
             sqrt(fmax((double)binning.occupied - (double)best.occupied, 0) / 2) / (double)sample->rows;
@@ -75,6 +76,7 @@ void estimate_by_bins(const struct paired *sample, struct pointwise *terms)
     }
     free(nats);
     terms->lonely_share = best.lonely_share;
+    terms->coarse = sample->dimensions > 0 && best_bins == finest && finest < FEW_BINS;
     if (sample->dimensions > 0)
         snprintf(terms->setting, sizeof terms->setting, "%zu bins a column", best_bins);
     else

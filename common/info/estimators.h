@@ -7,6 +7,7 @@
 struct pointwise {
     double *nats;           /* one a row, NaN on entry and for rows that the method does not score */
     double lonely_share;    /* of the rows, those with too few others near them to be scored well */
+    bool coarse;            /* it would have looked finer, given more rows */
     double shared_variance; /* of the mean, beyond what independent terms would give it */
     char setting[96];
 };

@@ -83,7 +83,7 @@ static double quarter_nats(const struct paired *sample, const struct mutual_opti
     return sum / (double)count;
 }
 
-static void judge_size(const struct paired *sample, enum mutual_method method, double lonely_share,
+static void judge_size(const struct paired *sample, enum mutual_method method, const struct pointwise *terms,
                        struct mutual_estimate *estimate)
 {
     char *warning = estimate->warning;
@@ -92,11 +92,14 @@ static void judge_size(const struct paired *sample, enum mutual_method method, d
     if (sample->rows < FEW_ROWS)
         snprintf(warning, size, "%zu rows are too few for a reliable estimate; bring %d or more",
                  sample->rows, FEW_ROWS);
-    else if (lonely_share > LONELY_SHARE)
+    else if (terms->lonely_share > LONELY_SHARE)
         snprintf(warning, size,
                  "the sample is too small: %.0f%% of the rows have next to no others like them; bring more "
                  "rows, or use fewer columns or classes",
-                 100 * lonely_share);
+                 100 * terms->lonely_share);
+    else if (terms->coarse)
+        snprintf(warning, size, "the sample is too small for more than %s, which hides information; use knn",
+                 terms->setting);
     else if (method != MUTUAL_VARIATIONAL && pow(ROWS_AN_AXIS, (double)sample->dimensions) > rows)
         snprintf(warning, size,
                  "the sample is too small: %zu rows cannot fill %zu dimensions; use fewer columns, or the "
@@ -137,7 +140,7 @@ static bool estimate_prepared(const struct paired *sample, const struct mutual_o
         .quarter_bits = quarter_nats(sample, options) / M_LN2,
     };
     snprintf(estimate->setting, sizeof estimate->setting, "%s", terms.setting);
-    judge_size(sample, options->method, terms.lonely_share, estimate);
+    judge_size(sample, options->method, &terms, estimate);
     return true;
 }
 

@@ -30,8 +30,8 @@ def estimators(bench: Bench) -> Page:
 
     page = Page()
     page.text(
-        f"The truth is {truth:.4f} ± {truth_error:.4f} bits, by Monte Carlo over {draws:,} draws. Bars are one standard "
-        f"deviation over {repeats} samples."
+        f"The truth is {truth:.4f} ± {truth_error:.4f} bits, by Monte Carlo over {draws:,} draws. Bars are one "
+        f"standard deviation over {repeats} samples."
     )
     labels, xs, ys = zip(*draw_mixture(1000, 1), strict=True)
     page.chart("Figure 1: the mixture", "x1", "x2", [points(None, xs, ys, classes=labels)], class_names=["A", "B"])
@@ -94,8 +94,8 @@ def region(bench: Bench) -> Page:
     """Figure 3: the achievable region"""
     data = write_mixture(bench.folder / "mixture.csv", bench.size(10000, 200), 1)
     traced = bench.json(
-        "plane", data, "--target", "class", "--hidden", "6,3", "--epochs", bench.size(100, 3), "--learning-rate", 0.0003,
-        "--sample", 4000,
+        "plane", data, "--target", "class", "--hidden", "6,3", "--epochs", bench.size(100, 3),
+        "--learning-rate", 0.0003, "--sample", 4000,
     )  # fmt: skip
     curve, entropy = traced["bottleneck_curve"], traced["target_entropy_bits"]
     widest = max(max(layer["input_bits"]) for layer in traced["layers"])
@@ -124,7 +124,9 @@ def linear_models(bench: Bench) -> Page:
     """Figure 4: the perceptron, logistic regression and the SVM"""
     data = write_mixture(bench.folder / "mixture.csv", bench.size(2000, 200), 1)
     page = Page()
-    page.text("One run each on the Gaussian mixture. Margins and probabilities are rounded to 30 bins over their range.")
+    page.text(
+        "One run each on the Gaussian mixture. Margins and probabilities are rounded to 30 bins over their range."
+    )
     correlations, reversals, motions = [], [], []
     for model, rate in (("perceptron", 0.001), ("logistic", 0.005), ("svm", 0.002)):
         traced = bench.json(
@@ -181,14 +183,16 @@ def moons(bench: Bench) -> Page:
     page.chart("Learning curves", log_axis("epoch"), "accuracy", curves)
     draw_plane(page, "The output layer", outputs)
     draw_plane(page, "The hidden layer", hidden)
-    page.table(["hidden units", "training error", "test error", "output I(X;T)", "I(T;Y)", "hidden I(X;T)", "I(T;Y)"], rows)
+    page.table(
+        ["hidden units", "training error", "test error", "output I(X;T)", "I(T;Y)", "hidden I(X;T)", "I(T;Y)"], rows
+    )
     page.finding(
         "3 and 200 units have similar test errors, and 3 the smaller gap",
         "Training and test error: " + "; ".join(f"{row[0]}: {row[1]}, {row[2]}" for row in rows),
     )
     page.finding(
         "More units move the output right and up; a higher I(X;T) goes with overfitting",
-        "The output's I(X;T) and I(T;Y): " + "; ".join(f"{row[0]}: {row[3]}, {row[4]}" for row in rows),
+        "I(X;T) of the output and the hidden layer: " + "; ".join(f"{row[0]}: {row[3]}, {row[5]}" for row in rows),
     )
     return page
 
@@ -211,7 +215,10 @@ def noisy_moons(bench: Bench) -> Page:
     count, runs = bench.size(2000, 100), bench.size(25, 2)
     data = write_moons(bench.folder / "noisy-moons.csv", count, 0.2, 100)
     page = Page()
-    page.text(f"{count // 2:,} training and as many test rows; the mean of {runs} runs, with its standard error.")
+    page.text(
+        f"{count // 2:,} training and as many test rows; the mean of {runs} runs, with its standard "
+        "error. The gap is the training accuracy less the test accuracy."
+    )
     curves, tests, kept, gaps = [], [], [], []
     for hidden, colour in zip(("10,6,4", "10,8,6,5,4"), COLOURS, strict=False):
         traced = bench.json(
@@ -224,7 +231,7 @@ def noisy_moons(bench: Bench) -> Page:
             path(layer, layer["name"], shades=gaps_of(traced), colour=each)
             for layer, each in zip(traced["layers"][:-1], COLOURS, strict=False)
         ]
-        draw_plane(page, f"{name}: {hidden}", series, {"label": "training less test accuracy"}, height=300)
+        draw_plane(page, f"{name}: {hidden}", series, {"label": "gap"}, height=300)
         last = layer_of(traced, f"hidden {hidden.count(',') + 1}")["input_bits"]
         peak = last.index(max(last))
         tests.append(f"{name} {mean_text(final_errors(traced), '.1%')}")
@@ -233,7 +240,9 @@ def noisy_moons(bench: Bench) -> Page:
     page.chart("Learning curves", log_axis("epoch"), "accuracy", curves, wide=True)
     page.finding("The deeper network generalises better", f"Test error: {', '.join(tests)}")
     page.finding("It compresses further", f"The last hidden layer's I(X;T): {', '.join(kept)}")
-    page.finding("Generalisation worsens while both compress", f"The gap, from I(X;T)'s peak to the end: {', '.join(gaps)}")
+    page.finding(
+        "Generalisation worsens while both compress", f"The gap, from I(X;T)'s peak to the end: {', '.join(gaps)}"
+    )
     return page
 
 
@@ -243,7 +252,9 @@ def draw_gradients(page: Page, traced: Json) -> None:
         series.append(line(layer["name"], traced["epoch"], layer["mean"], colour=colour))
         series.append(line(None, traced["epoch"], layer["deviation"], colour=colour, dashed=True))
     caption = "The mean (solid) and deviation (dashed) over an epoch's batches."
-    page.chart("Gradients, fixed batch of 512", log_axis("epoch"), log_axis("over the weights' norm"), series, caption=caption)
+    page.chart(
+        "Gradients, fixed batch of 512", log_axis("epoch"), log_axis("over the weights' norm"), series, caption=caption
+    )
 
 
 def dynamic_batch(bench: Bench) -> Page:
@@ -271,7 +282,8 @@ def dynamic_batch(bench: Bench) -> Page:
     planes, errors, curves, ratios = [], [], [], []
     for (name, traced), colour in zip(arms.items(), ("red", "blue", "green"), strict=True):
         planes += [
-            path(layer, None if i else name, colour=colour, markers=True) for i, layer in enumerate(traced["layers"][:-1])
+            path(layer, None if i else name, colour=colour, markers=True)
+            for i, layer in enumerate(traced["layers"][:-1])
         ] * (name != "fixed 128")
         training, test = errors_of(traced, "training"), errors_of(traced, "held_out")
         errors.append(line(name, training, test, colour=colour, shades=epochs_of(traced)))
@@ -279,7 +291,13 @@ def dynamic_batch(bench: Bench) -> Page:
         ratios.append(line(name, traced["epoch"], traced["gradient_ratio"], colour=colour))
     errors.append(line("test = training", [0.1, 1], [0.1, 1], colour="grey", dashed=True))
     page.chart("Every layer; later ones lie to the left", INPUT_AXIS, TARGET_AXIS, planes, wide=True, height=340)
-    page.chart("Test against training error", log_axis("training error"), log_axis("test error"), errors, shade=log_axis("epoch"))
+    page.chart(
+        "Test against training error",
+        log_axis("training error"),
+        log_axis("test error"),
+        errors,
+        shade=log_axis("epoch"),
+    )
     page.chart("Learning curves", log_axis("epoch"), log_axis("test error"), curves)
     draw_gradients(page, arms["fixed 512"])
     page.chart("Drift and diffusion", log_axis("epoch"), log_axis("gradients' deviation over mean"), ratios)
@@ -294,10 +312,12 @@ def dynamic_batch(bench: Bench) -> Page:
     ratio = arms["fixed 512"]["gradient_ratio"]
     page.finding(
         "The gradients turn from drift to diffusion",
-        f"Deviation over mean goes from {ratio[1]:.1f} to {ratio[-1]:.1f}; the rule fires in {len(divided)} of {runs} runs{when}",
+        f"Deviation over mean goes from {ratio[1]:.1f} to {ratio[-1]:.1f}; "
+        f"the rule fires in {len(divided)} of {runs} runs{when}",
     )
     page.finding("Test error 1.1% with the rule, 3.2% without", "; ".join(f"{row[0]} {row[2]}" for row in rows))
     page.finding(
-        "The rule compresses better", "The last hidden layer's I(X;T): " + "; ".join(f"{row[0]} {row[-1]}" for row in rows)
+        "The rule compresses better",
+        "The last hidden layer's I(X;T): " + "; ".join(f"{row[0]} {row[-1]}" for row in rows),
     )
     return page

@@ -163,7 +163,9 @@ def digits(bench: Bench) -> Page:
 
 
 def write_rows(path: Path, images: Sequence[Digit]) -> Path:
-    return write_csv(path, [f"p{i}" for i in range(FIRST_GIVEN, PIXELS)], (each.pixels[FIRST_GIVEN:] for each in images))
+    return write_csv(
+        path, [f"p{i}" for i in range(FIRST_GIVEN, PIXELS)], (each.pixels[FIRST_GIVEN:] for each in images)
+    )
 
 
 def draw_rows(page: Page, title: str, images: Sequence[Digit], rests: Sequence[Sequence[float]]) -> None:
@@ -179,7 +181,8 @@ def image_rows(bench: Bench) -> Page:
     train = write_rows(bench.folder / "rows.csv", read_mnist(bench.mnist, "train", count))
     test = write_rows(bench.folder / "test-rows.csv", images)
     given, wanted = (
-        ",".join(f"p{i}" for i in span) for span in (range(FIRST_GIVEN, FIRST_PREDICTED), range(FIRST_PREDICTED, PIXELS))
+        ",".join(f"p{i}" for i in span)
+        for span in (range(FIRST_GIVEN, FIRST_PREDICTED), range(FIRST_PREDICTED, PIXELS))
     )
     alphas = (0, 1, 10) if bench.rough else (0, 0.03, 0.1, 0.3, 1, 2, 3, 10)
     swept = sweep(
@@ -207,7 +210,9 @@ def image_rows(bench: Bench) -> Page:
         "α trades error for bits smoothly",
         f"From {rate_text(swept[0])} and a test RMSE of {errors[0]:.1f} to {rate_text(swept[-1])} and {errors[-1]:.1f}",
     )
-    page.finding("No regularisation at small α", f"Test RMSE {errors[0]:.2f} at α = 0; at best {min(errors[1:]):.2f} above it")
+    page.finding(
+        "No regularisation at small α", f"Test RMSE {errors[0]:.2f} at α = 0; at best {min(errors[1:]):.2f} above it"
+    )
     return page
 
 
@@ -216,8 +221,8 @@ def decoders(bench: Bench) -> Page:
     page = Page()
     seeds = bench.size(2, 1)
     page.text(
-        f"Temperature 1 to 24 hours ahead, asked for at 1 bit a reading, on the end of each record; the mean of {seeds} "
-        "seeds. The errors are those of the decoded stream, in blocks of 1,024."
+        f"Temperature 1 to 24 hours ahead, asked for at 1 bit a reading, on the end of each record; the mean of "
+        f"{seeds} seeds. The errors are those of the decoded stream, in blocks of 1,024."
     )
     rough = ("--epochs", 1, "--latent", 2) if bench.rough else ()
     rows = []
