@@ -13,7 +13,7 @@ enum { BUDGET_VERSION = 1 };
 #define RETRY_BURST 0.05   /* of the cap, which an outage may use at once; then it gets the usual pace */
 #define PRICE_MEMORY 40.0  /* blocks */
 #define PRICE_GAIN 1.5     /* the price rises with the wanted wait to this power */
-#define COST_MEMORY 8.0    /* deliveries */
+#define COST_MEMORY 4.0    /* deliveries */
 #define AGE_POWER 0.25     /* in restless weather a drift is soon outdated, so the same drift is worth less */
 
 /* Times are the ledger's elapsed_s. */
