@@ -9,8 +9,12 @@
 
 enum { ROWS_A_BIN = 10, FEW_BINS = 6 };
 
-/* With more of the rows alone in their cells, a first-order correction is not enough. */
-#define MOST_LONELY_SHARE 0.015
+/* With more of the rows alone in their cells, a first-order correction is not enough. What it leaves
+ * grows with that share, so the share shrinks as the standard error does. */
+static double most_lonely_share(size_t rows)
+{
+    return fmin(0.015, 1.5 / sqrt((double)rows));
+}
 
 static struct cells bin_side(const struct paired *sample, const struct paired_side *side, size_t bins)
 {
@@ -62,7 +66,7 @@ void estimate_by_bins(const struct paired *sample, struct pointwise *terms)
     for (size_t bins = 3; sample->dimensions > 0 && bins * ROWS_A_BIN <= sample->rows;
          bins += MAX(bins / 3, (size_t)1)) {
         struct binning binning = score_bins(sample, bins, nats);
-        if (binning.lonely_share > MOST_LONELY_SHARE)
+        if (binning.lonely_share > most_lonely_share(sample->rows))
             break;
         finest = bins;
         /* Finer bins must gain more than chance gives them, or picking the largest would add a bias. */

@@ -74,6 +74,14 @@ static void split_at_median(struct kd_tree *tree, struct node node, size_t axis)
     }
 }
 
+/* On a line, this leaves all the points in order. */
+static void sort_leaf(struct kd_tree *tree, struct node leaf)
+{
+    for (size_t next = leaf.first + 1; next < leaf.first + leaf.count; next++)
+        for (size_t i = next; i > leaf.first && tree->points[i - 1] > tree->points[i]; i--)
+            swap_points(tree, i - 1, i);
+}
+
 static void build(struct kd_tree *tree, struct node node)
 {
     size_t d = tree->dimensions, widest = 0;
@@ -89,8 +97,11 @@ static void build(struct kd_tree *tree, struct node node)
         if (high - low > greatest[widest] - least[widest])
             widest = i;
     }
-    if (node.count <= LEAF_POINTS)
+    if (node.count <= LEAF_POINTS) {
+        if (d == 1)
+            sort_leaf(tree, node);
         return;
+    }
     split_at_median(tree, node, widest);
     build(tree, first_child(node));
     build(tree, second_child(node));
@@ -203,7 +214,23 @@ static size_t count_within(const struct kd_tree *tree, struct node node, const d
     return count;
 }
 
+/* Both ends of the run by bisection, side by side and without branches to mispredict. */
+static size_t count_on_line(const struct kd_tree *tree, double place, double radius)
+{
+    const double *points = tree->points;
+    size_t first = 0, end = 0;
+    for (size_t left = tree->count; left > 1; left -= left / 2) {
+        first += left / 2 * (place - points[first + left / 2 - 1] >= radius);
+        end += left / 2 * (points[end + left / 2 - 1] - place < radius);
+    }
+    first += place - points[first] >= radius;
+    end += points[end] - place < radius;
+    return end > first ? end - first : 0;
+}
+
 size_t kd_tree_count_within(const struct kd_tree *tree, const double *place, double radius)
 {
+    if (tree->dimensions == 1)
+        return count_on_line(tree, *place, radius);
     return count_within(tree, root(tree), place, radius);
 }

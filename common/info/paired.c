@@ -2,6 +2,7 @@
 
 #include "base/linear.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/random.h"
 
 #include <math.h>
@@ -85,7 +86,7 @@ static void write_scaled(const struct entry *sorted, size_t rows, size_t distinc
                 out[row] = normal_score(out[row]);
         }
         for (size_t row = 0; row < rows; row++)
-            out[row] += JITTER * random_normal(rng);
+            out[row] += JITTER * random_uniform(rng);
         return;
     }
     if ((double)(rows - distinct) <= MANY_TIES * (double)rows && write_standardised(sorted, rows, out))
@@ -114,29 +115,38 @@ static bool are_few(struct cells values, struct cells classes, size_t rows)
     return crossed.count * ROWS_A_CLASS <= rows;
 }
 
-/* Appends the side's numbers to `columns`, one after the other. */
-static struct paired_side prepare_side(struct paired *sample, const struct variable *variable,
-                                       enum paired_scaling scaling, struct random *rng, double *columns)
+struct preparation {
+    const struct paired *sample;
+    const struct variable *variable;
+    enum paired_scaling scaling;
+    struct random rng;
+    struct paired_side side;
+    double *columns; /* the side's numbers, one after the other */
+};
+
+static void prepare_side(void *context, size_t index)
 {
-    size_t rows = sample->rows;
-    struct paired_side side = {cells_whole(rows), sample->dimensions, 0};
+    struct preparation *job = (struct preparation *)context + index;
+    const struct variable *variable = job->variable;
+    struct paired_side *side = &job->side;
+    size_t rows = job->sample->rows;
+    side->classes = cells_whole(rows);
+    job->columns = allocate(rows * variable->width, sizeof(double));
     struct entry *sorted = allocate(rows, sizeof *sorted);
     for (size_t column = 0; column < variable->width; column++) {
         for (size_t row = 0; row < rows; row++)
-            sorted[row] =
-                (struct entry){variable->values[sample->original_rows[row] * variable->width + column], row};
+            sorted[row] = (struct entry){
+                variable->values[job->sample->original_rows[row] * variable->width + column], row};
         qsort(sorted, rows, sizeof *sorted, compare_entries);
         struct cells values = distinct_values(sorted, rows);
-        if ((variable->is_class && variable->is_class[column]) || are_few(values, side.classes, rows))
-            cells_refine(&side.classes, values, rows);
+        if ((variable->is_class && variable->is_class[column]) || are_few(values, side->classes, rows))
+            cells_refine(&side->classes, values, rows);
         else
-            write_scaled(sorted, rows, values.count, scaling, rng,
-                         columns + (side.first + side.dimensions++) * rows);
+            write_scaled(sorted, rows, values.count, job->scaling, &job->rng,
+                         job->columns + side->dimensions++ * rows);
         free(values.of);
     }
     free(sorted);
-    sample->dimensions += side.dimensions;
-    return side;
 }
 
 struct paired paired_prepare(const struct variable *x, const struct variable *y, size_t rows,
@@ -148,14 +158,23 @@ struct paired paired_prepare(const struct variable *x, const struct variable *y,
         sample.original_rows[row] = row;
     random_shuffle(&rng, sample.original_rows, rows);
 
-    double *columns = allocate(rows * (x->width + y->width), sizeof *columns);
-    sample.x = prepare_side(&sample, x, scaling, &rng, columns);
-    sample.y = prepare_side(&sample, y, scaling, &rng, columns);
+    struct preparation jobs[2];
+    for (size_t i = 0; i < 2; i++)
+        jobs[i] = (struct preparation){&sample, i ? y : x, scaling, .rng = {random_next(&rng)}};
+    parallel_run(2, prepare_side, jobs);
+    jobs[1].side.first = jobs[0].side.dimensions;
+    sample.x = jobs[0].side;
+    sample.y = jobs[1].side;
+    sample.dimensions = sample.x.dimensions + sample.y.dimensions;
     sample.joint =
         (struct paired_side){cells_cross(sample.x.classes, sample.y.classes, rows), 0, sample.dimensions};
     sample.points = allocate(rows * sample.dimensions, sizeof(double));
-    linear_transpose(sample.points, columns, sample.dimensions, rows);
-    free(columns);
+    for (const struct preparation *job = jobs; job < jobs + 2; job++) {
+        for (size_t row = 0; row < rows; row++)
+            for (size_t i = 0; i < job->side.dimensions; i++)
+                sample.points[row * sample.dimensions + job->side.first + i] = job->columns[i * rows + row];
+        free(job->columns);
+    }
     return sample;
 }
 

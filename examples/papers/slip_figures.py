@@ -146,7 +146,7 @@ def digits(bench: Bench) -> Page:
     page.text(f"{count:,} training and {count:,} test images; 784-128-128-10, noise, 10-128-10.")
     draw_sweep(page, swept, "cross_entropy_bits", "cross-entropy, bits")
     errors = {point["alpha"]: float(point["test"]["channel"]["cross_entropy_bits"]) for point in swept}
-    best = min(swept, key=lambda point: errors[point["alpha"]])
+    best = min((point for point in swept if point["alpha"] >= 0.01), key=lambda point: errors[point["alpha"]])
     tiny = swept[1]
     page.finding("About 15 bits at α = 0", rate_text(swept[0]))
     page.finding(
@@ -155,7 +155,8 @@ def digits(bench: Bench) -> Page:
     )
     page.finding(
         "The least test error at α ≈ 1, near 3 bits",
-        f"The least, {errors[best['alpha']]:.2f}, at α = {best['alpha']:g}: {rate_text(best)}",
+        f"{errors[0]:.2f} at α = 0. From α = 0.01 up the least is {errors[best['alpha']]:.2f}, "
+        f"at α = {best['alpha']:g}: {rate_text(best)}",
     )
     chosen = [point for point in swept if point["alpha"] in (0, 0.8, 1, 2)]
     draw_middle_layers(bench, page, train, [image.label for image in images], chosen)
@@ -196,7 +197,7 @@ def image_rows(bench: Bench) -> Page:
         "The top four rows of each picture are given. Their message sets the first state of 15 recurrent units, "
         "which unroll the other sixteen rows in four steps. These are test images, decoded from the codec's stream."
     )
-    shown = images[:12]
+    shown = images[:10]
     few, stream = write_rows(bench.folder / "few-rows.csv", shown), bench.folder / "few.stream"
     draw_rows(page, "The truth", shown, [list(image.pixels[FIRST_PREDICTED:]) for image in shown])
     for point in (point for point in swept if point["alpha"] in (0, 1, 3)):
