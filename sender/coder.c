@@ -10,6 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Under a budget a backlog is cut into key blocks of this many readings. One huge block might never fit under
+ * the cap, and a reinstalled sender would have to send all of it again. */
+enum { BACKLOG_BLOCK_READINGS = 1024 };
+
 struct coder {
     const struct model *model;
     struct meter *meter;
@@ -18,6 +22,7 @@ struct coder {
     struct scorer *scorer;
     struct coverage coverage;
     double *held; /* the values of the row that the coverage holds */
+    bool cutting; /* a backlog, whose end then goes out with the rest */
     struct log_limit dropped;
 };
 
@@ -65,7 +70,12 @@ static void add_reading(struct coder *coder, int64_t time_s, const double *value
     totals->readings++;
     totals->open_readings = (int64_t)sending_pending(coder->sending);
     totals->last_reading_s = coder->model->cadence_s > 0 ? time_s : 0;
-    if (budget_reading(coder->meter->budget, coder->sending, time_s, backlog, now_s))
+    bool cut =
+        backlog ? coder->meter->capped && totals->open_readings >= BACKLOG_BLOCK_READINGS : coder->cutting;
+    coder->cutting = backlog && (coder->cutting || cut);
+    if (cut)
+        sending_request_key(coder->sending);
+    if (budget_reading(coder->meter->budget, coder->sending, time_s, backlog, now_s) || cut)
         close_block(coder, now_s);
     scorer_add(coder->scorer, coder->sending, time_s, values);
 }

@@ -12,7 +12,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 512, TAIL_BYTES = 256 };
+enum { HEAD_BYTES = 512, TAIL_BYTES = 256, MANY_FILES = 200 };
 
 struct follower {
     char *input;
@@ -23,6 +23,8 @@ struct follower {
     int fd;
     int64_t read_to; /* where the last read ended */
     int64_t changed_ns;
+    struct series series;
+    int64_t listed_ms;
     struct log_limit changes;
 };
 
@@ -58,6 +60,7 @@ void follower_free(struct follower *follower)
     close_file(follower);
     free(follower->file.path);
     free(follower->input);
+    series_free(&follower->series);
     free(follower);
 }
 
@@ -245,16 +248,26 @@ static bool is_the_input_itself(const struct follower *follower)
     return follower->fd >= 0 && stat(follower->input, &status) == 0 && status.st_ino == follower->file.inode;
 }
 
+/* Years of dated files are listed only once a millisecond a file, not for each file read and each poll. */
+static const struct series *current_series(struct follower *follower)
+{
+    struct series *series = &follower->series;
+    if (!series->by_name || series->count < MANY_FILES ||
+        monotonic_ms() - follower->listed_ms > (int64_t)series->count) {
+        series_free(series);
+        *series = series_list(follower->input);
+        follower->listed_ms = monotonic_ms();
+    }
+    return series;
+}
+
 enum follower_event follower_read(struct follower *follower, struct lines *lines, struct error *err)
 {
     enum follower_event event = follower->fd >= 0 ? read_more(follower, lines, err) : FOLLOWER_IDLE;
     if (event != FOLLOWER_IDLE || is_the_input_itself(follower))
         return event;
-    struct series series = series_list(follower->input);
-    event =
-        follower->fd >= 0 ? move_on(follower, &series, lines, err) : locate(follower, &series, lines, err);
-    series_free(&series);
-    return event;
+    const struct series *series = current_series(follower);
+    return follower->fd >= 0 ? move_on(follower, series, lines, err) : locate(follower, series, lines, err);
 }
 
 void follower_consume(struct follower *follower, struct piece piece)

@@ -127,6 +127,8 @@ enum dispatch_written dispatch_write(struct dispatch *dispatch, struct queue *qu
         return DISPATCH_NOTHING;
     if (dispatch->joining && !skip_to_key(queue))
         return DISPATCH_UNREADABLE;
+    if (queue->sent == 0 && queue->next > 0)
+        dispatch->started = false; /* a Start from before the first reading could not name the origin */
     bool wanted = wish.confirm || !dispatch->started || (wish.last && queue->acknowledged < queue->sent);
     if (queue->sent == queue->next && (dispatch->joining || !wanted))
         return DISPATCH_NOTHING;

@@ -294,6 +294,21 @@ TEST(neither_a_kill_nor_a_corrupt_store_reopens_the_cap)
     assert_false(producer_reserve(f->producer, 2500, NOW_S));
 }
 
+TEST(a_budget_cuts_a_backlog_into_blocks_that_can_be_joined)
+{
+    struct fixture *f = *state;
+    struct buffer text = {0};
+    station_csv(2500, 5, &text);
+    f->setup.rule = (struct rule){.cap_bytes = 100000, .billing_day = 1};
+    kill_and_start(f);
+    log_text(f, buffer_text(&text));
+    struct outbox *outbox = producer_outbox(f->producer);
+    const struct queue *queue = outbox_queue(outbox);
+    assert_true(queue->next >= 2 && queue->fetch(queue->context, 1)->key);
+    assert_int_equal(outbox_readings_from(outbox, 0), 2500); /* the newest forecast does not wait */
+    buffer_free(&text);
+}
+
 TEST(setting_the_clock_does_not_age_acknowledged_blocks)
 {
     struct fixture *f = *state;
@@ -359,6 +374,7 @@ int main(void)
         PRODUCER_TEST(a_flipped_bit_in_a_block_is_noticed_and_rebuilt_from_the_input),
         PRODUCER_TEST(the_old_model_closes_its_open_block_when_a_new_one_comes),
         PRODUCER_TEST(neither_a_kill_nor_a_corrupt_store_reopens_the_cap),
+        PRODUCER_TEST(a_budget_cuts_a_backlog_into_blocks_that_can_be_joined),
         PRODUCER_TEST(setting_the_clock_does_not_age_acknowledged_blocks),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
