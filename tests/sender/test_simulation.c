@@ -150,7 +150,7 @@ static void run_schedule(uint64_t seed, size_t outcomes[], size_t *failed_writes
     assert_int_equal(received.count, expected.count);
     for (size_t i = 0; i < expected.count; i++)
         assert_int_equal(received.items[i].time_s, expected.items[i].time_s);
-    for (size_t i = 0; world.rule.max_delay_s > 0 && i < expected.count; i++)
+    for (size_t i = 0; world.rule.max_delay_s > 0 && !world.corrupted && i < expected.count; i++)
         assert_produced(&world, received.items[i]);
     assert_true(world.rule.max_delay_s > 0 || predictions_equal(&received, &expected));
 

@@ -303,6 +303,7 @@ void world_erase(struct world *world, const char *store)
 void world_corrupt(struct world *world, const char *store)
 {
     enum { HEADER_BYTES = 100, SMEARS = 6, SMEAR_BYTES = 300 };
+    world->corrupted = true;
     struct buffer content = {0};
     struct error err;
     if (file_read(store, SIZE_MAX, &content, &err) && content.size > HEADER_BYTES) {

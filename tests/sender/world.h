@@ -37,7 +37,8 @@ struct world {
     struct wire *wire;
     double sender_write_failures, receiver_write_failures; /* chances */
 
-    struct predictions produced; /* by every life of the sender */
+    struct predictions produced; /* by every life of the sender, as far as its queue could be read back */
+    bool corrupted;
     size_t outcomes[DISPATCH_NONSENSE + 1], failed_writes;
 };
 

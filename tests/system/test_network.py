@@ -38,8 +38,14 @@ class Link:
         self.ends = [open_tun("near"), open_tun("far")]
         run("ip", "link", "set", "far", "netns", self.holder.pid)
         for prefix, device, host in ([], "near", 1), (self.station, "far", 2):
-            run(*prefix, "ip", "-batch", "-", input=f"link set lo up\nlink set {device} up\n"
-                f"address add 10.77.0.{host}/24 dev {device}\naddress add fd77::{host}/64 dev {device} nodad\n")
+            run(
+                *prefix,
+                "ip",
+                "-batch",
+                "-",
+                input=f"link set lo up\nlink set {device} up\n"
+                f"address add 10.77.0.{host}/24 dev {device}\naddress add fd77::{host}/64 dev {device} nodad\n",
+            )
         self.reset()
         threading.Thread(target=self.carry, daemon=True).start()
 
@@ -110,8 +116,10 @@ class Network(harness.Case):
     def assert_both_ends_count(self, captured):
         self.assertAlmostEqual(self.status()["billed_bytes"] / captured, 1, delta=0.03)
         wait_for(lambda: abs(self.station()["billed_bytes"] / captured - 1) <= 0.03, "the receiver's count")
-        print(f"captured {captured} bytes in {self.link.packets} packets; the sender counted",
-              f"{self.status()['billed_bytes']} and the receiver {self.station()['billed_bytes']}")
+        print(
+            f"captured {captured} bytes in {self.link.packets} packets; the sender counted",
+            f"{self.status()['billed_bytes']} and the receiver {self.station()['billed_bytes']}",
+        )
 
     def test_a_whole_call_is_cheap_and_counted(self):
         for host in RECEIVER_V4, RECEIVER_V4, f"[{RECEIVER_V6}]":
@@ -157,7 +165,9 @@ class Network(harness.Case):
 
         model, stream = self.folder / "models/roof.slip", self.folder / "stream"
         harness.slipcast("encode", model, self.input, "-o", stream, "--block", 4)
-        self.assertEqual(self.receiver.get("/v1/stations/roof/predictions.csv"), harness.slipcast("decode", model, stream))
+        self.assertEqual(
+            self.receiver.get("/v1/stations/roof/predictions.csv"), harness.slipcast("decode", model, stream)
+        )
         self.link.loss = 0
         sender.stop()
         self.link.settled_bytes()
@@ -193,4 +203,6 @@ if __name__ == "__main__":
     if not can_make_namespaces():
         print("skipped: this needs root, iproute2 and /dev/net/tun")
         sys.exit(harness.SKIPPED)
-    os.execvpe("unshare", ["unshare", "--net", sys.executable, "-B", *sys.argv], {**os.environ, "SLIPCAST_IN_NAMESPACE": "1"})
+    os.execvpe(
+        "unshare", ["unshare", "--net", sys.executable, "-B", *sys.argv], {**os.environ, "SLIPCAST_IN_NAMESPACE": "1"}
+    )

@@ -87,7 +87,9 @@ class Sender(harness.Case):
     def assert_serves_decode(self, count):
         model, stream = self.folder / "models/roof.slip", self.folder / "stream"
         harness.slipcast("encode", model, self.write("all.csv", later_readings(count)), "-o", stream, "--block", 8)
-        self.assertEqual(self.receiver.get("/v1/stations/roof/predictions.csv"), harness.slipcast("decode", model, stream))
+        self.assertEqual(
+            self.receiver.get("/v1/stations/roof/predictions.csv"), harness.slipcast("decode", model, stream)
+        )
 
     def test_a_reinstalled_or_corrupted_sender_adds_only_what_is_new(self):
         self.append(0, 40)
