@@ -135,7 +135,7 @@ bool number_read(struct cell cell, enum decimal_mark assumed, struct number *num
     if (bracketed)
         cell = (struct cell){cell.text + 1, cell.size - 2};
     bool negative = bracketed || (!take_prefix(&cell, "+") && take_minus(&cell));
-    char digits[LONGEST_NUMBER + 8];
+    char digits[LONGEST_NUMBER + 8] = {0};
     if (take_digits(&cell, digits) == 0 || !tidy_digits(digits, assumed, number))
         return false;
     take_exponent(&cell, digits);

@@ -53,7 +53,9 @@ VECTORISED static bool add_row(double *restrict figures, const double *restrict 
 {
     const double whole = 0x1.8p52; /* adding it and taking it away rounds */
     int64_t extreme = 0;
+#ifndef __clang__
 #pragma GCC ivdep
+#endif
     for (size_t i = 0; i < width; i++) {
         double value = row[i], previous = figures[PREVIOUS * width + i], step = value - previous;
         bool present = value == value, lowest = value == figures[LOWEST * width + i];
@@ -62,7 +64,7 @@ VECTORISED static bool add_row(double *restrict figures, const double *restrict 
         figures[RISES * width + i] += step > 0 ? 1.0 : 0.0;
         figures[FALLS * width + i] += step < 0 ? 1.0 : 0.0;
         figures[STEPS_OF_ONE * width + i] += fabs(step) == 1 ? 1.0 : 0.0;
-        figures[RESETS * width + i] += (step < 0) & (2 * value <= previous) ? 1.0 : 0.0;
+        figures[RESETS * width + i] += ((step < 0) & (2 * value <= previous)) ? 1.0 : 0.0;
         figures[WRAPS * width + i] += fabs(step) > 300 ? 1.0 : 0.0;
         figures[HALF_TURNS * width + i] += fabs(fabs(step) - 180) < 30 ? 1.0 : 0.0;
         figures[PREVIOUS * width + i] = present ? value : previous;

@@ -125,8 +125,9 @@ static bool try_date(const struct search *search, size_t cell, bool may_be_numbe
     bool epoch_first = schema && schema->epoch_times && was_time_in_training(name_at(search, cell), schema);
     if (!(epoch_first && text.size == 10) && try_piece(search, cell, TIME_COMPACT))
         return true;
-    for (double scale = 1; scale <= 1e9; scale *= 1000)
-        if (value >= 3e8 * scale && value < 4.2e9 * scale)
+    /* From 1979 to 2103, in any unit. */
+    for (int64_t per_second = 1; per_second <= 1000000000; per_second *= 1000)
+        if (value >= 3e8 * (double)per_second && value < 4.2e9 * (double)per_second)
             return try_piece(search, cell, TIME_EPOCH);
     if (search->hints.given && value < 3e8 && !name_has_word(name_at(search, cell), "date datum datetime"))
         return try_piece(search, cell, TIME_EPOCH);

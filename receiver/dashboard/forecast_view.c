@@ -228,8 +228,9 @@ void show_forecast(struct page *page, const struct model *model, const struct fo
     buffer_printf(&page->html, "<details%s><summary>As a table</summary>",
                   charts < model->target_count ? " open" : "");
     page_table_begin(page, headings, COUNT_OF(headings) - !model->cadence_s);
-    for (size_t row = 0; row < MIN(rows, MOST_TABLE_ROWS); row++)
-        show_row(page, model, forecast, row / model->horizon_count, row % model->horizon_count);
+    for (size_t i = 0, shown = 0; i < model->target_count; i++)
+        for (size_t horizon = 0; horizon < model->horizon_count && shown++ < MOST_TABLE_ROWS; horizon++)
+            show_row(page, model, forecast, i, horizon);
     page_table_end(page);
     if (rows > MOST_TABLE_ROWS)
         page_text(page, "The forecast's JSON has the other %zu.", rows - MOST_TABLE_ROWS);

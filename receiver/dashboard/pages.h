@@ -45,9 +45,9 @@ struct short_text figure_text(double value);
 /* A whole number from the query, or `otherwise` if there is none from 1 to `most`. */
 size_t query_count(const struct http_request *request, const char *name, size_t most, size_t otherwise);
 
-/* Appends one target's prediction at a horizon as plain text: "12.3 °C", "rain (80%)". */
+/* Appends the prediction of the target with this index as plain text: "12.3 °C", "rain (80%)". */
 void describe_prediction(struct buffer *text, const struct model *model, const struct forecast *forecast,
-                         size_t target, size_t horizon);
+                         size_t index, size_t horizon);
 
 /* The first target over the horizons, if there are several. */
 void append_forecast_sparkline(struct buffer *html, const struct model *model,
