@@ -61,6 +61,14 @@ static void side_free(struct side *side)
     free(side->is_class);
 }
 
+static bool has_values(const struct table *table, size_t column)
+{
+    for (size_t row = 0; row < table->row_count; row++)
+        if (!isnan(table_row(table, row)[column]))
+            return true;
+    return false;
+}
+
 static bool side_find(struct side *side, const struct table *table, const struct text_list *names,
                       struct error *err)
 {
@@ -70,7 +78,7 @@ static bool side_find(struct side *side, const struct table *table, const struct
     side->is_class = allocate(side->width, sizeof *side->is_class);
     for (size_t i = 0; i < side->width; i++) {
         const struct column *column = &table->schema->columns[side->columns[i]];
-        if (table->summaries[side->columns[i]].missing == table->row_count)
+        if (!has_values(table, side->columns[i]))
             return FAIL(err, "column '%s' holds no numbers or classes%s%s; see slipcast inspect",
                         column->name, column->reason ? ": it is " : "",
                         column->reason ? ignored_reason_text(column->reason) : "");

@@ -41,14 +41,14 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--figure", action="append", choices=FIGURES, metavar="NAME", help="only this one; repeats")
     parser.add_argument("-o", "--output", type=Path, default=ROOT / "build/papers", help="default: build/papers")
     parser.add_argument("--station", action="append", type=Path, help="an hourly record with a column temp; repeats")
-    parser.add_argument("--slipcast", type=Path, help="the program (default: the one in build/, or on the PATH)")
+    parser.add_argument("--slipcast", help="the program (default: the one in build/, or on the PATH)")
     parser.add_argument("--rough", action="store_true", help="tiny runs, which show only that everything works")
     arguments = parser.parse_args()
     arguments.figure = arguments.figure or list(FIGURES)
     if arguments.mnist is None and NEED_MNIST.intersection(arguments.figure):
         parser.error(f"{', '.join(sorted(NEED_MNIST))} need the folder with MNIST's files")
     if arguments.slipcast:
-        program = shutil.which(str(arguments.slipcast))
+        program = shutil.which(arguments.slipcast)
     else:
         program = shutil.which(str(ROOT / "build/cli/slipcast")) or shutil.which("slipcast")
     if program is None:
