@@ -86,7 +86,9 @@ class Bench:
         return list(csv.DictReader([self.header, *self.lines]))
 
     def evaluate(self, *rule: object) -> Any:
-        return json.loads(slipcast("eval", self.folder / "models/station.model", self.folder / "month.csv", "--json", *rule))
+        return json.loads(
+            slipcast("eval", self.folder / "models/station.model", self.folder / "month.csv", "--json", *rule)
+        )
 
 
 def run(*command: object, given: bytes = b"") -> str:
@@ -143,9 +145,29 @@ def as_binary(readings: list[dict[str, str]]) -> bytes:
 def through_mosquitto(bench: Bench, port: int, link: str, messages: list[bytes]) -> int:
     key, keys, config = secrets.token_hex(32), bench.folder / f"{port}.psk", bench.folder / f"{port}.conf"
     keys.write_text(f"station:{key}\n")
-    config.write_text(f"user root\nlistener {port} 127.0.0.1\npsk_hint b\npsk_file {keys}\nuse_identity_as_username true\n")
-    publish = ["mosquitto_pub", "-h", "127.0.0.1", "-p", port, "--psk", key, "--psk-identity", "station",
-               "-i", "station", "-t", "station", "-q", 1, "-k", 65535, "--nodelay"]
+    config.write_text(
+        f"user root\nlistener {port} 127.0.0.1\npsk_hint b\npsk_file {keys}\nuse_identity_as_username true\n"
+    )
+    publish = [
+        "mosquitto_pub",
+        "-h",
+        "127.0.0.1",
+        "-p",
+        port,
+        "--psk",
+        key,
+        "--psk-identity",
+        "station",
+        "-i",
+        "station",
+        "-t",
+        "station",
+        "-q",
+        1,
+        "-k",
+        65535,
+        "--nodelay",
+    ]
     with running("mosquitto", "-c", config):
         await_listener(port)
         if link == "reconnect":
@@ -166,7 +188,9 @@ def served_rmse(bench: Bench, served: list[dict[str, str]]) -> float:
     truth = {time_of(r): float(r[bench.target]) for r in bench.readings() if r[bench.target]}
     squares = [
         (float(row[f"{bench.target}+{hours}h"]) - truth[due]) ** 2
-        for row in served for hours in HORIZONS if (due := time_of(row) + timedelta(hours=hours)) in truth
+        for row in served
+        for hours in HORIZONS
+        if (due := time_of(row) + timedelta(hours=hours)) in truth
     ]
     return math.sqrt(sum(squares) / len(squares))
 
@@ -181,15 +205,45 @@ def through_slipcast(bench: Bench, port: int, link: str, *rule: object) -> tuple
     folder, clock, readings = bench.folder, bench.folder / f"{port}.clock", bench.readings()
     set_clock(clock, readings[0])
     faked = os.environ | {
-        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))), "TZ": "UTC",
-        "FAKETIME_TIMESTAMP_FILE": str(clock), "FAKETIME_NO_CACHE": "1", "FAKETIME_DONT_FAKE_MONOTONIC": "1",
+        "LD_PRELOAD": str(next(Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1"))),
+        "TZ": "UTC",
+        "FAKETIME_TIMESTAMP_FILE": str(clock),
+        "FAKETIME_NO_CACHE": "1",
+        "FAKETIME_DONT_FAKE_MONOTONIC": "1",
     }
-    with running(BUILD / "receiver/slipcast-receiver", "--models", folder / "models", "--keys", folder / "keys",
-                 "--state", folder / f"{port}.receiver", "--listen", f"127.0.0.1:{port}", "--http", f"127.0.0.1:{port + 1}"):
+    with running(
+        BUILD / "receiver/slipcast-receiver",
+        "--models",
+        folder / "models",
+        "--keys",
+        folder / "keys",
+        "--state",
+        folder / f"{port}.receiver",
+        "--listen",
+        f"127.0.0.1:{port}",
+        "--http",
+        f"127.0.0.1:{port + 1}",
+    ):
         await_listener(port + 1)
-        with running(BUILD / "sender/slipcast-sender", "--model", folder / "models/station.model", "--input", "-",
-                     "--station", "station", "--key", folder / "keys/station.key", "--connect", f"127.0.0.1:{port}",
-                     "--state", folder / f"{port}.sender", *rule, "--link", link, env=faked) as sender:
+        with running(
+            BUILD / "sender/slipcast-sender",
+            "--model",
+            folder / "models/station.model",
+            "--input",
+            "-",
+            "--station",
+            "station",
+            "--key",
+            folder / "keys/station.key",
+            "--connect",
+            f"127.0.0.1:{port}",
+            "--state",
+            folder / f"{port}.sender",
+            *rule,
+            "--link",
+            link,
+            env=faked,
+        ) as sender:
             feed(sender, bench.header.encode())
             for reading, line in zip(readings, bench.lines):
                 set_clock(clock, reading)
@@ -259,14 +313,28 @@ def prepare(folder: Path, station: Path, month: str, target: str) -> Bench:
     for name in ("models", "keys"):
         (folder / name).mkdir()
     slipcast("keygen", "-o", folder / "keys/station.key")
-    slipcast("train", folder / "before.csv", "--target", target, "--horizon", "1h..24h", "-o", folder / "models/station.model")
+    slipcast(
+        "train",
+        folder / "before.csv",
+        "--target",
+        target,
+        "--horizon",
+        "1h..24h",
+        "-o",
+        folder / "models/station.model",
+    )
     return Bench(folder, target, header, replayed, Capture())
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("station", nargs="?", type=Path, default=SOURCE / "examples/jfk-2013.csv",
-                        help="hourly CSV whose first column, time, is ISO 8601 in UTC")
+    parser.add_argument(
+        "station",
+        nargs="?",
+        type=Path,
+        default=SOURCE / "examples/jfk-2013.csv",
+        help="hourly CSV whose first column, time, is ISO 8601 in UTC",
+    )
     parser.add_argument("--month", default="2013-11")
     parser.add_argument("--target", default="temp")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)

@@ -70,10 +70,25 @@ class Sweep(harness.Case):
     def test_a_station_gets_a_page_models_and_a_command_that_works(self):
         name = "<b>it's</b>"
         data = self.write("the station.csv", harness.readings(0, 1600).replace("temp", name, 1))
-        figures = json.loads(slipcast(
-            "sweep", data, "--target", name, "--horizon", "1h..3h", "--inputs", name, "--bits=3,0.5", *SMALL,
-            "--json", "--report", self.folder / "page.html", "--keep", self.folder / "kept",
-        ))
+        figures = json.loads(
+            slipcast(
+                "sweep",
+                data,
+                "--target",
+                name,
+                "--horizon",
+                "1h..3h",
+                "--inputs",
+                name,
+                "--bits=3,0.5",
+                *SMALL,
+                "--json",
+                "--report",
+                self.folder / "page.html",
+                "--keep",
+                self.folder / "kept",
+            )
+        )
         coarse, fine = (point["test"]["codec"][-1] for point in figures["points"])
         self.assertEqual((figures["training_readings"], figures["readings"]), (1200, 400))
         self.assertLess(coarse["payload_bits_per_reading"], fine["payload_bits_per_reading"])
@@ -94,12 +109,33 @@ class Sweep(harness.Case):
 
         def samples(name):
             points = [(rng.gauss(0, 1), rng.gauss(0, 1)) for _ in range(600)]
-            return self.write(name, "a,b,side\n" + "".join(f"{a:.3f},{b:.3f},{'up' if a > b else 'down'}\n" for a, b in points))
+            return self.write(
+                name, "a,b,side\n" + "".join(f"{a:.3f},{b:.3f},{'up' if a > b else 'down'}\n" for a, b in points)
+            )
 
-        figures = json.loads(slipcast(
-            "sweep", samples("train.csv"), "--test", samples("test.csv"), "--target", "side", "--alpha", 0.05,
-            "--seeds", 2, "--encoder", 16, "--decoder", 16, "--latent", 2, "--json", "--report", self.folder / "page.html",
-        ))
+        figures = json.loads(
+            slipcast(
+                "sweep",
+                samples("train.csv"),
+                "--test",
+                samples("test.csv"),
+                "--target",
+                "side",
+                "--alpha",
+                0.05,
+                "--seeds",
+                2,
+                "--encoder",
+                16,
+                "--decoder",
+                16,
+                "--latent",
+                2,
+                "--json",
+                "--report",
+                self.folder / "page.html",
+            )
+        )
         self.assertEqual([point["seed"] for point in figures["points"]], [1, 2])
         self.assertGreater(figures["points"][0]["test"]["channel"]["accuracy"], 0.9)
         self.assertGreater(figures["points"][0]["training"]["channel"]["kernel_bits"], 0.7)
