@@ -32,6 +32,8 @@ enum {
     FACTOR_LIMIT = 65535,
 };
 
+#define CODE_FLOAT_LIMIT 1e15F
+
 struct code {
     Slipcast__Code *tables;
     size_t dimensions;

@@ -4,6 +4,4 @@
 
 #include "codec/code.h"
 
-#define CODE_FLOAT_LIMIT 1e15f
-
 bool code_check(const Slipcast__Code *code, size_t dimensions, struct error *err);

@@ -199,6 +199,20 @@ static float try_escape(struct search *search, const struct turn *turn, const fl
     return metric_norm(tables, turn->phase, left) - miss_norm + search->price * bits;
 }
 
+/* The share of a miss that the axes could remove. */
+KERNEL_PART float norm_within_axes(const struct search_tables *tables, size_t phase, const float *miss)
+{
+    row coordinates;
+    float norm = 0;
+    product(coordinates, miss, tables->phases[phase].axis_probes, tables->d, tables->axis_width);
+    for (size_t k = 0; k < tables->axes; k++) {
+        const float reach = 2 * (float)trellis_least_magnitude((unsigned)tables->stages[1 + k].symbols) - 2;
+        const float size = fabsf(coordinates[k]), beyond = MAX(size - reach, 0);
+        norm += tables->phases[phase].axis_norms[k] * (size * size - beyond * beyond);
+    }
+    return norm;
+}
+
 VECTORISED static void score_codewords(struct search *search, const struct turn *turn)
 {
     const struct search_tables *tables = search->tables;
@@ -230,7 +244,7 @@ VECTORISED static void score_codewords(struct search *search, const struct turn 
             continue;
         escape_tried = true;
         const float miss_norm = metric_norm(tables, turn->phase, miss);
-        if (miss_norm > tables->tier->guide->escape_above)
+        if (miss_norm - norm_within_axes(tables, turn->phase, miss) > tables->tier->guide->escape_above)
             scores[tables->codewords] =
                 start + try_escape(search, turn, miss, miss_norm) +
                 price * stage_symbol_bits(bits, turn->phase, path->level, 0, tables->codewords);
@@ -255,7 +269,7 @@ VECTORISED static void choose_codewords(struct search *search, const struct turn
     memcpy(parents, search->paths, search->count * sizeof *parents);
     /* Before the axes a score still holds what they are about to remove, so it is no reason to drop a path.
      */
-    struct cutoff unpruned = {tables->tier->guide->escape_above, tables->tier->guide->escape_above};
+    struct cutoff unpruned = {CODE_FLOAT_LIMIT, CODE_FLOAT_LIMIT};
     search->count = beam_select(search->scores, search->count * stride, beam,
                                 tables->axes ? &unpruned : search->cutoffs, places, &best);
     for (size_t i = 0; i < search->count; i++) {

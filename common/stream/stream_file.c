@@ -1,5 +1,6 @@
 #include "stream/stream_file.h"
 
+#include "base/crc32.h"
 #include "base/memory.h"
 #include "stream/block_format.h"
 
@@ -13,18 +14,6 @@ struct stream_writer {
     struct range_coder coder;
     size_t start;
 };
-
-/* CRC-32 as in zip and PNG. A year of readings is a kilobyte, so a table would gain nothing. */
-static uint32_t checksum(const uint8_t *bytes, size_t size)
-{
-    uint32_t crc = UINT32_MAX;
-    for (size_t i = 0; i < size; i++) {
-        crc ^= bytes[i];
-        for (int bit = 0; bit < 8; bit++)
-            crc = crc >> 1 ^ (crc & 1) * 0xedb88320U;
-    }
-    return ~crc;
-}
 
 bool stream_file_recognise(const uint8_t *bytes, size_t size)
 {
@@ -51,7 +40,7 @@ void stream_writer_finish(struct stream_writer *writer)
     struct buffer *out = writer->coder.out;
     range_code_flag(&writer->coder, ANOTHER_CHANCE, false);
     range_finish(&writer->coder);
-    const uint32_t crc = checksum(out->bytes + writer->start, out->size - writer->start);
+    const uint32_t crc = crc32_extend(0, out->bytes + writer->start, out->size - writer->start);
     buffer_append(out, &crc, sizeof crc);
     free(writer);
 }
@@ -67,7 +56,7 @@ static bool is_whole(const uint8_t *bytes, size_t size)
         return false;
     uint32_t stated;
     memcpy(&stated, bytes + size - CHECKSUM_BYTES, sizeof stated);
-    return stated == checksum(bytes, size - CHECKSUM_BYTES);
+    return stated == crc32_extend(0, bytes, size - CHECKSUM_BYTES);
 }
 
 bool stream_file_check(const uint8_t *bytes, size_t size, uint64_t *model_id, struct error *err)

@@ -8,7 +8,7 @@
 #include "train/tier_tables.h"
 
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 
 static const struct {
@@ -114,12 +114,7 @@ struct candidate {
 static struct candidate judge(const struct tier_brief *brief, const struct code_sample *judged,
                               Slipcast__Tier *tier)
 {
-    const struct cost cost = settle_price(brief, judged, tier, brief->length, true);
-    if (knob("VERBOSE", 0) || knob("SHOW", 0))
-        fprintf(stderr, "len %zu: %zu codewords %zu axes: bits %.4f D %.5g (guess %.3f)\n", brief->length,
-                tier->stages[0]->n_energy - 1, tier->n_stages - 1, cost.bits, cost.distortion,
-                brief->guess ? brief->guess->bits : 0);
-    return (struct candidate){tier, cost};
+    return (struct candidate){tier, settle_price(brief, judged, tier, brief->length, true)};
 }
 
 static struct candidate better(struct demand demand, struct candidate a, struct candidate b)
@@ -131,12 +126,13 @@ static struct candidate better(struct demand demand, struct candidate a, struct 
     return first ? a : b;
 }
 
+/* Near the rates where one design overtakes the other, both are tried. */
 static struct candidate design_tier(const struct tier_brief *brief, const struct code_sample *judged)
 {
     struct candidate best = {0};
-    if (brief->guess->bits < knob("VQ_BELOW", brief->length > 7 ? 2.5 : 4))
+    if (brief->guess->bits < (brief->length > 7 ? 2.5 : 4))
         best = judge(brief, judged, tier_design_codebook(brief));
-    if (brief->guess->bits >= knob("TCQ_ABOVE", brief->model->cadence_s ? 1 : 0.5))
+    if (brief->guess->bits >= (brief->model->cadence_s ? 1 : 0.5))
         best = better(brief->demand, best, judge(brief, judged, tier_design_trellis(brief)));
     return best;
 }
@@ -189,13 +185,11 @@ static struct cost add_tiers_by_distance(struct code *code, const struct code_br
     }
     struct candidate found = {0};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        if (knob("ONLY", -1) >= 0 && knob("ONLY", -1) != (double)i)
-            continue;
         tier_brief.length = lengths[i].typical;
         found = design_tier(&tier_brief, brief->judged);
         add_tier(code, &tier_brief, brief->judged, i, found.tier);
     }
-    code->tables->tiers[0]->least_readings = 1;
+
     water_filling_free(&guess);
     free(news);
     return found.cost;

@@ -4,13 +4,6 @@
 
 #include "train/code_fit.h"
 
-#include <stdlib.h>
-static inline double knob(const char *name, double usual)
-{
-    const char *text = getenv(name);
-    return text ? atof(text) : usual;
-}
-
 struct code_sample {
     size_t rows, run_count;
     size_t *run_starts; /* and, last, the end */

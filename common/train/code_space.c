@@ -170,7 +170,7 @@ static void solve_predictor(struct code *code, size_t phase, const double *pairs
             before[i * d + j] = pairs[i * 2 * d + j];
             cross[i * d + j] = pairs[i * 2 * d + d + j];
         }
-    linear_add_diagonal(before, d, knob("RIDGE", 1e-6));
+    linear_add_diagonal(before, d, 1e-6);
     if (!linear_solve(before, cross, d, d))
         return;
     for (size_t i = 0; i < d; i++)

@@ -21,11 +21,8 @@ static size_t codebook_size(const struct tier_brief *brief)
 
 static void write_codebook(const struct codewords *codewords, struct lloyd *lloyd)
 {
-    Slipcast__Tier *tier = lloyd->tier;
-    codewords_write(codewords, tier->stages[0]);
-    /* An escape costs some tens of bits, and should leave the state about as near as codewords do. */
-    tier->guide->escape_above = (float)(lloyd->price * (12 + (double)codewords->d));
-    tier->escape_step = (uint32_t)CLAMP(sqrt(lloyd->price) * POINT_ONE, 1, POINT_LIMIT);
+    codewords_write(codewords, lloyd->tier->stages[0]);
+    tier_set_escape(lloyd->tier, codewords->d, lloyd->price);
 }
 
 /* Zero, and opposite pairs drawn from the moves of the Gaussian channel, lengthened so that each is worth its
@@ -86,7 +83,7 @@ Slipcast__Tier *tier_design_codebook(const struct tier_brief *brief)
 {
     const int rounds = brief->length > 7 ? 36 : 20;
     const bool looks_ahead = brief->length > 1 && brief->model->cadence_s;
-    const uint32_t beam = !looks_ahead ? 1 : brief->length < 8 ? 8 : (uint32_t)knob("BEAM", 64);
+    const uint32_t beam = !looks_ahead ? 1 : brief->length < 8 ? 8 : 48;
     struct codewords codewords = codewords_create(brief->space, codebook_size(brief));
     struct lloyd lloyd = lloyd_start(brief, codewords.count);
     struct random rng = {brief->seed};

@@ -6,7 +6,7 @@
 #include "train/tier_tables.h"
 
 #include <math.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 
 struct cost tier_trial(const struct tier_brief *brief, Slipcast__Tier *tier, const struct code_sample *sample,
@@ -62,9 +62,6 @@ void lloyd_search(struct lloyd *lloyd, double price_gain)
 {
     const struct tier_brief *brief = lloyd->brief;
     const struct cost cost = tier_trial(brief, lloyd->tier, brief->sample, brief->length, &lloyd->trace);
-    if (knob("VERBOSE", 0))
-        fprintf(stderr, "  len %zu stages %zu price %.5g bits %.4f D %.5g\n", brief->length,
-                lloyd->tier->n_stages, lloyd->price, cost.bits, cost.distortion);
     /* At high rates each wet axis takes half a bit more when the price halves. */
     const double stiffness = isnan(brief->demand.bits)
                                  ? 1

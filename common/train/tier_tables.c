@@ -42,6 +42,13 @@ void tier_set_price(Slipcast__Tier *tier, double price)
     tier->guide->short_price = tier->guide->long_price = (float)price;
 }
 
+/* An escape costs at least this many bits, and should leave the state about as near as other symbols do. */
+void tier_set_escape(Slipcast__Tier *tier, size_t d, double price)
+{
+    tier->guide->escape_above = (float)(price * (12 + (double)d));
+    tier->escape_step = (uint32_t)CLAMP(sqrt(price) * POINT_ONE, 1, POINT_LIMIT);
+}
+
 Slipcast__Tier *tier_create(const struct code *code, size_t codewords)
 {
     const size_t d = code->dimensions, cells = code->tables->phases * d * d;

@@ -14,6 +14,8 @@ void stage_reset(Slipcast__Stage *stage, const struct code *code, size_t symbols
 void tier_set_axis_count(Slipcast__Tier *tier, size_t axes);
 void tier_set_price(Slipcast__Tier *tier, double price);
 
+void tier_set_escape(Slipcast__Tier *tier, size_t d, double price);
+
 /* Writes d numbers of a stage's vectors. */
 void stage_set_vector(Slipcast__Stage *stage, size_t index, const double *vector, size_t d);
 

@@ -56,9 +56,9 @@ static void write_axes(const struct axes *axes, struct lloyd *lloyd)
 {
     const size_t d = lloyd->brief->space->dimensions;
     Slipcast__Tier *tier = lloyd->tier;
-    double total = 0;
+
     for (size_t axis = 0; axis + 1 < tier->n_stages; axis++) {
-        total += axes->variances[axis];
+
         for (size_t phase = 0; phase < lloyd->brief->space->tables->phases; phase++) {
             double step[CODE_MAX_DIMENSIONS];
             for (size_t j = 0; j < d; j++)
@@ -67,9 +67,7 @@ static void write_axes(const struct axes *axes, struct lloyd *lloyd)
             stage_set_vector(tier->stages[1 + axis], phase, step, d);
         }
     }
-    /* The axes reach twelve standard deviations; the escape is for what lies beyond or off them. */
-    tier->guide->escape_above = (float)(40 * (total + lloyd->price * (double)d / 4));
-    tier->escape_step = (uint32_t)CLAMP(half_step(lloyd, true) * POINT_ONE, 1, POINT_LIMIT);
+    tier_set_escape(tier, d, lloyd->price);
 }
 
 static double guessed_bits(const struct tier_brief *brief, size_t axis)
