@@ -5,7 +5,7 @@
 
 #include <stdint.h>
 
-/* Put it on static functions only: clang 14 does not export the chooser. */
+/* Put it on static functions only, each with a name that no other has: clang 14 mislinks anything else. */
 #if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
 #define VECTORISED __attribute__((target_clones("avx2", "default")))
 #else

@@ -155,7 +155,7 @@ VECTORISED static void take_aim(struct search *search, const struct search_block
     }
 }
 
-VECTORISED static void predict(struct search *search, int64_t from, int64_t to)
+VECTORISED static void predict_paths(struct search *search, int64_t from, int64_t to)
 {
     const size_t d = search->tables->d, width = search->tables->width;
     for (size_t i = 0; i < search->count; i++)
@@ -418,7 +418,7 @@ static void search_window(struct search *search, const struct search_block *bloc
         const struct turn turn = {code_phase(search->code, block->slots[t]), beam, search_aim(search, t),
                                   search->links + (t - first) * stages * beam, symbols + t * stride + stages};
         const size_t last_beam = t + 1 < end ? beam : 1;
-        predict(search, slot, block->slots[t]);
+        predict_paths(search, slot, block->slots[t]);
         score_codewords(search, &turn);
         choose_codewords(search, &turn, stages > 1 ? beam : last_beam);
         if (stages > 1)
