@@ -1,7 +1,8 @@
 #include "commands.h"
 
+#include "base/log.h"
 #include "model/prediction_csv.h"
-#include "table/table.h"
+#include "table/reader.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -25,14 +26,14 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
     "slipcast predict",
-    "MODEL DATA...",
+    "MODEL DATA",
     "Print a prediction for each reading, as CSV.\n\n"
     "The encoder and the decoder run with no noise or quantizer between them. A row never depends on later "
     "rows.",
     "slipcast predict jfk.model examples/jfk-2013.csv > forecasts.csv",
     specs,
     .min_operands = 2,
-    .max_operands = OPERANDS_UNLIMITED,
+    .max_operands = 2,
 };
 
 static bool flush(struct buffer *text, struct error *err)
@@ -59,41 +60,45 @@ static void append_row(const struct model *model, const struct history *history,
     prediction_csv_row(model, time_s, outputs, NULL, text);
 }
 
-static bool print_rows(const struct model *model, const struct table *table, const struct settings *settings,
+static bool print_rows(const struct model *model, struct reader *reader, const struct settings *settings,
                        struct error *err)
 {
     struct buffer text = {0};
-    skipped_describe(&table->skipped, &text);
-    if (text.size)
-        (void)fprintf(stderr, "%s\n", buffer_text(&text));
-    buffer_truncate(&text, 0);
     if (settings->messages)
         message_csv_header(model, &text);
     else
         prediction_csv_header(model, false, &text);
     struct history *history = history_create(model);
-    bool ok = true;
-    for (size_t row = 0; ok && row < table->row_count; row++) {
-        history_add(history, table->times_s[row], table_row(table, row));
-        append_row(model, history, table->times_s[row], settings, &text);
-        ok = text.size < FLUSH_BYTES || flush(&text, err);
+    int64_t time_s;
+    const double *values;
+    enum reader_result result;
+    while ((result = reader_next(reader, &time_s, &values, err)) == READER_ROW) {
+        history_add(history, time_s, values);
+        append_row(model, history, time_s, settings, &text);
+        if (text.size >= FLUSH_BYTES && !flush(&text, err))
+            break;
     }
-    ok = ok && flush(&text, err);
+    const bool ok = result == READER_END && flush(&text, err);
     history_free(history);
     buffer_free(&text);
     return ok;
 }
 
-static bool run(struct text_list operands, const struct settings *settings, struct error *err)
+static bool run(const char *model_path, const char *path, const struct settings *settings, struct error *err)
 {
     if (settings->messages && settings->uncompressed)
         return FAIL_USAGE(err, "give --messages or --uncompressed, not both");
-    struct model *model = model_read(operands.items[0], err);
-    struct table *table =
-        model ? table_load_as(model->schema, operands.items + 1, operands.count - 1, &settings->reading, err)
-              : NULL;
-    const bool ok = table && print_rows(model, table, settings, err);
-    table_free(table);
+    struct model *model = model_read(model_path, err);
+    struct reader *reader = model ? reader_open(model->schema, path, &settings->reading, err) : NULL;
+    const bool ok = reader && print_rows(model, reader, settings, err);
+    struct buffer skipped = {0};
+    if (ok)
+        skipped_describe(reader_skipped(reader), &skipped);
+    if (skipped.size)
+        log_warning("%s: %s", path, buffer_text(&skipped));
+    buffer_free(&skipped);
+    if (reader)
+        reader_close(reader);
     model_free(model);
     return ok;
 }
@@ -104,7 +109,7 @@ bool command_predict(int argc, char **argv, struct error *err)
     struct options options;
     if (!options_parse(&options, &usage, &settings, argc, argv, err))
         return false;
-    const bool ok = run(options.operands, &settings, err);
+    const bool ok = run(options.operands.items[0], options.operands.items[1], &settings, err);
     options_free(&options);
     return ok;
 }

@@ -111,14 +111,14 @@ static Slipcast__Channel *channel_to_message(const struct channel *channel)
 
 static void taps_to_message(const struct features *features, Slipcast__Features *message)
 {
-    message->n_tap_signals = 3 * features->count;
+    message->n_tap_signals = 2 * features->count;
     message->n_tap_scales = 2 * features->count;
     uint32_t *signal = message->tap_signals = allocate(message->n_tap_signals, sizeof *signal);
     float *scale = message->tap_scales = allocate(message->n_tap_scales, sizeof *scale);
     for (const struct tap *tap = features->taps; tap < features->taps + features->count; tap++) {
         *signal++ = tap->plus;
         *signal++ = tap->minus;
-        *signal++ = tap->times;
+
         *scale++ = tap->centre;
         *scale++ = tap->gain;
     }
@@ -184,8 +184,8 @@ static bool channel_is_sound(const Slipcast__Channel *channel, const struct sche
 
 static bool sizes_are_sound(const Slipcast__Features *message, bool timed)
 {
-    const size_t taps = message->n_tap_signals / 3;
-    if (!message->n_channels || !taps || taps > FEATURES_MAX || message->n_tap_signals != 3 * taps ||
+    const size_t taps = message->n_tap_signals / 2;
+    if (!message->n_channels || !taps || taps > FEATURES_MAX || message->n_tap_signals != 2 * taps ||
         message->n_tap_scales != 2 * taps)
         return false;
     if (!timed)
@@ -240,9 +240,9 @@ static void fill_from_message(struct features *features, const Slipcast__Feature
         features->filters[i] = (struct filter){message->filters[2 * i], message->filters[2 * i + 1]};
     features->taps = allocate(features->count, sizeof *features->taps);
     for (size_t i = 0; i < features->count; i++) {
-        const uint32_t *signals = message->tap_signals + 3 * i;
+        const uint32_t *signals = message->tap_signals + 2 * i;
         const float *scales = message->tap_scales + 2 * i;
-        features->taps[i] = (struct tap){signals[0], signals[1], signals[2], scales[0], scales[1]};
+        features->taps[i] = (struct tap){signals[0], signals[1], scales[0], scales[1]};
     }
 }
 
@@ -255,7 +255,7 @@ struct features *features_from_message(const Slipcast__Features *message, const 
         .channel_count = message->n_channels,
         .lag_count = message->n_lags,
         .filter_count = message->n_filters / 2,
-        .count = message->n_tap_signals / 3,
+        .count = message->n_tap_signals / 2,
     };
     if (!sizes_are_sound(message, schema->timed) || !contents_are_sound(message, &sizes, schema)) {
         error_set(err, STATUS_FAILED, "its features are out of range or do not match its columns");

@@ -4,7 +4,7 @@
  *
  * A channel is one scaled number from a reading. In a time series its anomaly is what the calendar does not
  * explain; that is what is remembered, filtered, and estimated while the sensor is silent. The signals are
- * everything known at a reading, in one array, and each tap makes one feature from up to three of them. */
+ * everything known at a reading, in one array, and each tap makes one feature from one or two of them. */
 #pragma once
 
 #include "model/calendar.h"
@@ -43,9 +43,9 @@ struct filter {
     float gain, turns;
 };
 
-/* ((plus - minus) · times - centre) · gain, of three signals. */
+/* (plus - minus - centre) · gain, of two signals. */
 struct tap {
-    uint32_t plus, minus, times;
+    uint32_t plus, minus;
     float centre, gain;
 };
 
@@ -60,12 +60,12 @@ struct features {
     size_t lag_count;
     struct filter filters[FEATURES_MAX_FILTERS];
     size_t filter_count;
-    struct tap *taps; /* the calendar's terms come first, as they are */
+    struct tap *taps; /* the calendar's terms come first, with no centre */
     size_t count;
 };
 
-/* The signals are these constants, the calendar's terms, and then each view of all the channels. */
-enum { SIGNAL_ZERO, SIGNAL_ONE, SIGNAL_CALENDAR };
+/* The signals are a zero, the calendar's terms, and then each view of all the channels. */
+enum { SIGNAL_ZERO, SIGNAL_CALENDAR };
 
 /* Data without times has only the first two views. After the lags come two views for each filter. */
 enum { VIEW_VALUE, VIEW_MISSING, VIEW_ANOMALY, VIEW_LAGS };

@@ -72,7 +72,7 @@ struct history *history_create(const struct model *model)
     history->filtered = allocate(filtered_size(plan), sizeof(float));
     history->expected = allocate(plan->channel_count, sizeof(float));
     history->signals = allocate(features_signal_count(plan), sizeof(float));
-    history->signals[SIGNAL_ONE] = 1;
+
     history->views = history->signals + features_signal(plan, 0, 0);
     history->features = allocate(plan->count, sizeof(float));
     for (size_t i = 0; i < plan->filter_count; i++)
@@ -105,8 +105,7 @@ static void apply_taps(struct history *history)
     const float *signals = history->signals;
     for (size_t i = 0; i < history->plan->count; i++) {
         const struct tap *tap = &history->plan->taps[i];
-        history->features[i] =
-            ((signals[tap->plus] - signals[tap->minus]) * signals[tap->times] - tap->centre) * tap->gain;
+        history->features[i] = (signals[tap->plus] - signals[tap->minus] - tap->centre) * tap->gain;
     }
 }
 

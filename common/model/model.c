@@ -147,6 +147,14 @@ bool model_reads_column(const struct model *model, size_t column)
     return false;
 }
 
+bool model_targets_column(const struct model *model, size_t column)
+{
+    for (size_t t = 0; t < model->target_count; t++)
+        if (model->targets[t].column == column)
+            return true;
+    return false;
+}
+
 void model_mark_optional_columns(struct model *model)
 {
     for (size_t i = 0; i < model->target_count; i++) {

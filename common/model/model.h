@@ -76,8 +76,9 @@ void model_id_text(uint64_t id, char text[MODEL_ID_TEXT]);
  * nothing. */
 int64_t model_slot(const struct model *model, int64_t time_s);
 
-/* Whether the encoder reads this column of the schema. */
+/* Whether the encoder reads this column of the schema, and whether a target is made from it. */
 bool model_reads_column(const struct model *model, size_t column);
+bool model_targets_column(const struct model *model, size_t column);
 
 /* Lets files lack the targets that are no inputs. */
 void model_mark_optional_columns(struct model *model);

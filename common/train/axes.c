@@ -2,6 +2,7 @@
 
 #include "base/linear.h"
 #include "base/memory.h"
+#include "model/features.h"
 #include "train/blas.h"
 
 #include <cblas.h>
@@ -175,7 +176,8 @@ struct network *axes_make_encoder(const struct axes *axes, const struct model *m
     for (size_t axis = 0; axis < MIN(size, stride); axis++) {
         encoder->output->biases[axis] += (float)(gain * offsets[axis]);
         for (size_t i = 0; i < terms; i++)
-            direct->weights[i * size + axis] += (float)(gain * axes->projection[i * stride + axis]);
+            direct->weights[i * size + axis] +=
+                (float)(gain * axes->projection[i * stride + axis] / model->features->taps[i].gain);
     }
     return encoder;
 }

@@ -12,7 +12,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { COPIES_OF_OUTPUTS = 6, AMPLE_HORIZONS = 60, AMPLE_ROWS = 200 };
+enum { COPIES_OF_OUTPUTS = 6, AMPLE_SPELLS = 60, AMPLE_ROWS = 200 };
 
 static bool check_size(const struct dataset *data, size_t features, struct error *err)
 {
@@ -29,10 +29,9 @@ static void narrow_schema(struct model *model)
 {
     const size_t count = model->schema->column_count;
     size_t *places = allocate(2 * count, sizeof *places), *kept = places + count, kept_count = 0;
-    for (size_t t = 0; t < model->target_count; t++)
-        places[model->targets[t].column] = 1;
+
     for (size_t column = 0; column < count; column++) {
-        if (places[column] || model_reads_column(model, column)) {
+        if (model_targets_column(model, column) || model_reads_column(model, column)) {
             places[column] = kept_count;
             kept[kept_count++] = column;
         }
@@ -86,11 +85,16 @@ static void follow_times(struct dataset *data)
     }
 }
 
-static void note_short_record(struct dataset *data)
+double dataset_spells(const struct dataset *data)
 {
     const struct model *model = data->model;
-    const size_t ahead = model->forecasts ? (size_t)(truth_wait_s(model) / model->cadence_s) : 0;
-    if (data->known_count < MAX(AMPLE_ROWS, AMPLE_HORIZONS * ahead))
+    const int64_t ahead = model->forecasts ? truth_wait_s(model) / model->cadence_s : 0;
+    return (double)data->known_count / (double)MAX(ahead, 1);
+}
+
+static void note_short_record(struct dataset *data)
+{
+    if (data->known_count < AMPLE_ROWS || dataset_spells(data) < AMPLE_SPELLS)
         buffer_printf(&data->notes,
                       "%zu rows are little to learn from: expect a rough model, and rough figures for it.\n",
                       data->known_count);

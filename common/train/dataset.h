@@ -38,6 +38,10 @@ struct dataset *dataset_of_task(const struct table *table, const struct task *ta
 
 void dataset_free(struct dataset *data);
 
+/* How many separate spells the record holds: forecasts made within a horizon of each other share their
+ * errors. */
+double dataset_spells(const struct dataset *data);
+
 /* Features and scaled targets, with the hold-out. Borrows from the dataset. */
 struct examples dataset_examples(const struct dataset *data);
 

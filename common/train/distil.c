@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "train/axes.h"
-#include "train/ensemble.h"
+#include "train/held_out.h"
 #include "train/ridge.h"
 
 #include <math.h>

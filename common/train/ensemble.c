@@ -2,90 +2,14 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
-#include "train/loss.h"
-#include "train/ridge.h"
-#include "train/spread.h"
+#include "train/held_out.h"
+#include "train/line.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define UNJUDGED_PENALTY 1e-4
-#define PLAIN_DEVIATIONS 1.5
-
-double held_out_loss(const struct examples *examples, const float *outputs, size_t width)
-{
-    float deltas[MODEL_MAX_OUTPUTS];
-    struct loss_sum sum = {0};
-    for (size_t i = 0; i < examples->held_out_count; i++)
-        loss_add(LOSS_LIKELIHOOD, examples, examples->held_out[i], outputs + i * width, width, 1, deltas,
-                 &sum);
-    return sum.sum / sum.count;
-}
-
-static float *predict_held_out(const struct network *network, const struct examples *examples)
-{
-    float *outputs = allocate(examples->held_out_count * network->shape.outputs, sizeof *outputs);
-    descent_predict(network, examples->inputs, examples->held_out, examples->held_out_count, outputs);
-    return outputs;
-}
-
-static double choose_penalty(const struct ridge *ridge, const struct examples *examples)
-{
-    static const double penalties[] = {1e-7, 1e-5, 1e-4, 1e-3, 4e-3, 0.015, 0.06, 0.25, 1, 10};
-    double best = UNJUDGED_PENALTY, least = INFINITY;
-    for (size_t i = 0; examples->held_out_count && i < COUNT_OF(penalties); i++) {
-        struct network *line = ridge_solve(ridge, penalties[i]);
-        float *outputs = predict_held_out(line, examples);
-        const double loss = held_out_loss(examples, outputs, line->shape.outputs);
-        free(outputs);
-        network_free(line);
-        if (loss > 1.02 * least)
-            break;
-        /* Of near equals the stronger is safer: it leans less on small differences between like sensors. */
-        if (loss < 1.0005 * least)
-            best = penalties[i];
-        least = MIN(least, loss);
-    }
-    return best;
-}
-
-static bool has_least_squares(const struct dataset *data)
-{
-    return !data->model->class_count && data->feature_count <= RIDGE_MAX_INPUTS;
-}
-
-/* Scaled numbers have a mean of zero already. */
-static struct network *fit_means(const struct dataset *data, const struct examples *examples)
-{
-    const size_t outputs = data->model->output_count;
-    struct network *line =
-        network_create(&(struct network_shape){.inputs = data->feature_count, .outputs = outputs});
-    for (size_t o = 0; examples->class_count && o < outputs; o++) {
-        double hits = 0.5, known = 1;
-        for (size_t i = 0; i < examples->training_count; i++) {
-            const float target = examples->targets[examples->training[i] * outputs + o];
-            hits += isnan(target) ? 0 : target;
-            known += !isnan(target);
-        }
-        line->output->biases[o] = (float)log(hits / known);
-    }
-    return line;
-}
-
-static struct network *fit_line(const struct dataset *data, const struct examples *examples, double *penalty)
-{
-    if (!has_least_squares(data))
-        return fit_means(data, examples);
-    struct ridge *ridge = ridge_create(&(struct ridge_problem){examples->inputs, examples->targets,
-                                                               data->feature_count, data->model->output_count,
-                                                               examples->training, examples->training_count});
-    if (*penalty == 0)
-        *penalty = choose_penalty(ridge, examples);
-    struct network *line = ridge_solve(ridge, *penalty);
-    ridge_free(ridge);
-    return line;
-}
+#define STARTING_GAIN 0.4F /* hidden units start nearly linear, and bend where the data asks for it */
 
 /* What the line misses in each row, scaled to a mean square of 1 so that one recipe suits every task. */
 static float *find_misses(const struct dataset *data, struct ensemble *ensemble)
@@ -125,6 +49,8 @@ static void fit_member(void *context, size_t index)
     shape.skip = true;
     struct network *member = ensemble->members[index] = network_create(&shape);
     network_randomise(member, &(struct random){job->seeds[index]});
+    for (size_t i = 0; i < shape.inputs * recipe->width; i++)
+        member->layers[0].weights[i] *= STARTING_GAIN;
     memset(member->output->weights, 0, recipe->width * shape.outputs * sizeof(float));
     if (job->examples.class_count)
         memcpy(member->output->biases, ensemble->line->output->biases, shape.outputs * sizeof(float));
@@ -134,7 +60,7 @@ static void fit_member(void *context, size_t index)
         .learning_rate = recipe->learning_rate,
         .weight_decay = recipe->weight_decay,
         .dropout = recipe->dropout,
-        .input_dropout = recipe->input_dropout,
+        .spare_skip = !job->data->model->cadence_s && line_is_least_squares(job->data),
         .patience = recipe->epochs,
         .seed = job->seeds[index],
     };
@@ -155,7 +81,7 @@ struct ensemble *ensemble_fit(const struct dataset *data, const struct examples 
 {
     struct ensemble *ensemble = allocate(1, sizeof *ensemble);
     *ensemble = (struct ensemble){.recipe = recipe, .miss_scale = 1};
-    ensemble->line = fit_line(data, examples, &ensemble->recipe.ridge_penalty);
+    ensemble->line = line_fit(data, examples, &ensemble->recipe.ridge_penalty);
     struct members_job job = {.ensemble = ensemble, .data = data, .examples = *examples, .stage = stage};
     float *misses = examples->class_count ? NULL : find_misses(data, ensemble);
     if (misses)
@@ -167,7 +93,7 @@ struct ensemble *ensemble_fit(const struct dataset *data, const struct examples 
     size_t epochs = 0;
     for (size_t i = 0; i < recipe.members; i++)
         epochs += job.best_epochs[i];
-    ensemble->recipe.epochs = MAX(epochs / MAX(recipe.members, 1), 1);
+    ensemble->recipe.epochs = MAX(epochs / MAX(recipe.members, 1), (recipe.epochs + 1) / 2);
     free(misses);
     return ensemble;
 }
@@ -213,43 +139,25 @@ struct network *ensemble_merge(const struct ensemble *ensemble, double blend)
     return merged;
 }
 
-/* Whether the gain over the held-out rows is more than chance would give. */
-static bool plainly_better(const struct examples *examples, const float *outputs, const float *others,
-                           size_t width)
-{
-    struct spread gains = {0};
-    for (size_t i = 0; i < examples->held_out_count; i++) {
-        struct examples row = *examples;
-        row.held_out += i;
-        row.held_out_count = 1;
-        spread_add(&gains, held_out_loss(&row, others + i * width, width) -
-                               held_out_loss(&row, outputs + i * width, width));
-    }
-    return spread_mean(&gains) * sqrt((double)gains.count) > PLAIN_DEVIATIONS * spread_deviation(&gains);
-}
-
 static void mix(float *out, const float *from, const float *to, size_t count, double share)
 {
     for (size_t i = 0; i < count; i++)
         out[i] = from[i] + (float)share * (to[i] - from[i]);
 }
 
-double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples)
+double ensemble_best_blend(const struct ensemble *ensemble, const struct examples *examples)
 {
     const size_t width = ensemble->line->shape.outputs, count = examples->held_out_count * width;
     struct network *whole = ensemble_merge(ensemble, 1);
-    float *line = predict_held_out(ensemble->line, examples), *full = predict_held_out(whole, examples);
+    float *line = held_out_predict(ensemble->line, examples), *full = held_out_predict(whole, examples);
     float *blended = allocate(count, sizeof *blended);
     double best = 0, least = INFINITY;
-    for (int tenths = 2; tenths <= 15; tenths++) {
+    for (int tenths = 0; tenths <= 15; tenths++) {
         mix(blended, line, full, count, tenths / 10.0);
         const double loss = held_out_loss(examples, blended, width);
         best = loss < least ? tenths / 10.0 : best;
         least = MIN(least, loss);
     }
-    mix(blended, line, full, count, best);
-    if (!examples->class_count && !plainly_better(examples, blended, line, width))
-        best = 0;
     free(blended);
     free(full);
     free(line);

@@ -1,8 +1,6 @@
-/* A linear fit, and small networks that each learn what it misses. Their mean is merged into one wide network
- * whose skip path is the linear fit: it keeps following the inputs outside the range that it was trained on.
- *
- * Classes, and numbers with too many inputs for least squares, have the targets' means in place of the fit.
- */
+/* A linear fit (line.h), and small networks that each learn what it misses. Their mean is merged into one
+ * wide network whose skip path is the line: it keeps following the inputs outside the range that it was
+ * trained on. */
 #pragma once
 
 #include "train/watch.h"
@@ -12,7 +10,7 @@ enum { ENSEMBLE_MAX_MEMBERS = 16 };
 struct recipe {
     double ridge_penalty; /* 0 to choose it on the hold-out */
     size_t members, width, epochs, batch;
-    double learning_rate, weight_decay, dropout, input_dropout;
+    double learning_rate, weight_decay, dropout;
 };
 
 struct ensemble {
@@ -31,9 +29,5 @@ void ensemble_free(struct ensemble *ensemble);
 /* The line plus `blend` times the members' mean. A blend of 0 gives a network with no hidden layer. */
 struct network *ensemble_merge(const struct ensemble *ensemble, double blend);
 
-/* The blend that does best on the held-out rows; 0 unless the members plainly help. For classes
- * this calibrates the probabilities. */
-double ensemble_choose_blend(const struct ensemble *ensemble, const struct examples *examples);
-
-/* The mean loss of a network's outputs (held_out_count × width) for the held-out rows. */
-double held_out_loss(const struct examples *examples, const float *outputs, size_t width);
+/* The blend that does best on the held-out rows. For classes this calibrates the probabilities. */
+double ensemble_best_blend(const struct ensemble *ensemble, const struct examples *examples);

@@ -12,10 +12,18 @@
 
 enum { SHORTEST_REACH = 8, MANY_CHANNELS = 32, CROWD_OF_CHANNELS = 200 };
 
+/* A tap's deviation. Weight decay holds back the networks' use of a feature the more, the smaller it is. Slow
+ * features are small, since a record holds few independent values of them to learn from. */
+#define EMPHASIS_DAY 2.0F
+#define EMPHASIS_RECENT 1.0F
+#define EMPHASIS_EARLIER 0.5F
+#define EMPHASIS_MEAN 0.25F
+#define RECENT_SHARE 0.15 /* of the reach */
+
 /* How much of a channel's past the networks see. */
 enum detail { DETAIL_LEAST, DETAIL_LITTLE, DETAIL_USUAL, DETAIL_FULL };
 
-/* Changes are taken between neighbouring lags, given in 24ths of the reach. */
+/* The lags that changes are taken over, in 24ths of the reach. */
 static const struct {
     double share;
     enum detail detail;
@@ -39,10 +47,10 @@ struct planning {
     enum detail lag_details[FEATURES_MAX_LAGS], filter_details[FEATURES_MAX_FILTERS];
 };
 
-static void add_tap(struct features *plan, uint32_t plus, uint32_t minus, uint32_t times)
+static void add_tap(struct features *plan, uint32_t plus, uint32_t minus, float emphasis)
 {
     plan->taps = reallocate(plan->taps, plan->count + 1, sizeof *plan->taps);
-    plan->taps[plan->count++] = (struct tap){plus, minus, times, 0, 1};
+    plan->taps[plan->count++] = (struct tap){plus, minus, 0, emphasis};
 }
 
 /* How far back single slots are remembered: a day where that is possible, since weather repeats daily, and at
@@ -89,34 +97,34 @@ static void choose_memory(struct planning *planning, const struct model *model, 
 static enum detail detail_of(const struct model *model, const struct channel *channel)
 {
     const size_t channels = model->features->channel_count;
-    for (size_t t = 0; t < model->target_count && model->target_count <= MANY_CHANNELS; t++)
-        if (model->targets[t].column == channel->column && channel->kind != CHANNEL_LABEL &&
-            channels <= CROWD_OF_CHANNELS)
-            return DETAIL_FULL;
     if (channel->kind == CHANNEL_LABEL || channels > CROWD_OF_CHANNELS)
         return DETAIL_LEAST;
+    if (model->target_count <= MANY_CHANNELS && model_targets_column(model, channel->column))
+        return DETAIL_FULL;
     return channels > MANY_CHANNELS ? DETAIL_LITTLE : DETAIL_USUAL;
 }
 
 static void add_past(const struct planning *planning, size_t c, enum detail detail)
 {
     struct features *plan = planning->plan;
-    uint32_t later = features_signal(plan, VIEW_ANOMALY, c);
+    const uint32_t now = features_signal(plan, VIEW_ANOMALY, c);
+    if (detail >= DETAIL_USUAL && calendar_size(plan->calendar))
+        add_tap(plan, now, SIGNAL_ZERO, EMPHASIS_RECENT);
     for (size_t i = 0; i < plan->lag_count; i++) {
-        if (planning->lag_details[i] > detail)
-            continue;
-        add_tap(plan, later, features_signal(plan, VIEW_LAGS + i, c), SIGNAL_ONE);
-        later = features_signal(plan, VIEW_LAGS + i, c);
+        const bool recent = plan->lags[i] <= RECENT_SHARE * plan->lags[plan->lag_count - 1];
+        if (planning->lag_details[i] <= detail)
+            add_tap(plan, now, features_signal(plan, VIEW_LAGS + i, c),
+                    recent ? EMPHASIS_RECENT : EMPHASIS_EARLIER);
     }
     for (size_t i = 0; i < plan->filter_count; i++) {
         const size_t view = features_filter_view(plan, i);
         if (planning->filter_details[i] > detail)
             continue;
         if (plan->filters[i].turns == 0) {
-            add_tap(plan, features_signal(plan, VIEW_ANOMALY, c), features_signal(plan, view, c), SIGNAL_ONE);
+            add_tap(plan, now, features_signal(plan, view, c), EMPHASIS_MEAN);
         } else {
-            add_tap(plan, features_signal(plan, view, c), SIGNAL_ZERO, SIGNAL_ONE);
-            add_tap(plan, features_signal(plan, view + 1, c), SIGNAL_ZERO, SIGNAL_ONE);
+            add_tap(plan, features_signal(plan, view, c), SIGNAL_ZERO, EMPHASIS_EARLIER);
+            add_tap(plan, features_signal(plan, view + 1, c), SIGNAL_ZERO, EMPHASIS_EARLIER);
         }
     }
 }
@@ -134,12 +142,13 @@ void features_plan(struct model *model, const struct table *table)
     if (plan->timed)
         choose_memory(&planning, model, table);
     for (uint32_t i = 0; i < calendar_size(plan->calendar); i++)
-        add_tap(plan, SIGNAL_CALENDAR + i, SIGNAL_ZERO, SIGNAL_ONE);
+        add_tap(plan, SIGNAL_CALENDAR + i, SIGNAL_ZERO,
+                i < 2 && plan->calendar.day_harmonics ? EMPHASIS_DAY : 1);
     for (size_t c = 0; c < plan->channel_count; c++) {
         const struct channel *channel = &plan->channels[c];
-        add_tap(plan, features_signal(plan, VIEW_VALUE, c), SIGNAL_ZERO, SIGNAL_ONE);
+        add_tap(plan, features_signal(plan, VIEW_VALUE, c), SIGNAL_ZERO, 1);
         if ((!c || channel[-1].column != channel->column) && is_often_missing(table, channel->column))
-            add_tap(plan, features_signal(plan, VIEW_MISSING, c), SIGNAL_ZERO, SIGNAL_ONE);
+            add_tap(plan, features_signal(plan, VIEW_MISSING, c), SIGNAL_ZERO, 1);
         if (plan->timed)
             add_past(&planning, c, detail_of(model, channel));
     }
@@ -151,24 +160,30 @@ size_t feature_channel(const struct features *plan, size_t feature)
     return signal < first ? SIZE_MAX : (signal - first) % plan->channel_count;
 }
 
-/* The calendar's terms, the channels' values and the flags are scaled already. */
+/* Divides each tap of the past by its deviation. The calendar's terms, the values and the flags need none of
+ * that. */
 static void scale_taps(struct features *plan, float *values, size_t rows)
 {
     struct spread *spreads = allocate(plan->count, sizeof *spreads);
+    struct tap *changes = allocate(plan->count, sizeof *changes);
     for (size_t row = 0; row < rows; row++)
         for (size_t i = 0; i < plan->count; i++)
             spread_add(&spreads[i], values[row * plan->count + i]);
     for (size_t i = 0; i < plan->count; i++) {
-        if (plan->taps[i].plus < features_signal(plan, VIEW_ANOMALY, 0))
+        struct tap *tap = &plan->taps[i];
+        changes[i].gain = 1;
+        if (tap->plus < features_signal(plan, VIEW_ANOMALY, 0))
             continue;
         const double least = MAX((spreads[i].high - spreads[i].low) / 30, 1e-3);
-        plan->taps[i].centre = (float)spread_mean(&spreads[i]);
-        plan->taps[i].gain = (float)(1 / MAX(spread_deviation(&spreads[i]), least));
+        changes[i].centre = (float)spread_mean(&spreads[i]);
+        changes[i].gain = (float)(tap->gain / MAX(spread_deviation(&spreads[i]), least));
+        tap->centre = changes[i].centre / tap->gain;
+        tap->gain *= changes[i].gain;
     }
-    for (size_t row = 0; row < rows; row++)
+    for (size_t row = 0; row < rows; row++, values += plan->count)
         for (size_t i = 0; i < plan->count; i++)
-            values[row * plan->count + i] =
-                (values[row * plan->count + i] - plan->taps[i].centre) * plan->taps[i].gain;
+            values[i] = (values[i] - changes[i].centre) * changes[i].gain;
+    free(changes);
     free(spreads);
 }
 

@@ -116,7 +116,7 @@ void ridge_free(struct ridge *ridge)
 
 /* The Cholesky factor of the penalised moments. Where rounding defeats a tiny penalty, a larger one is used.
  */
-static double *factorise(const struct ridge *ridge, double penalty)
+static double *factorise(const struct ridge *ridge, double penalty, const float *shares)
 {
     const size_t size = ridge->size;
     double *factor = allocate(size * size, sizeof *factor);
@@ -124,7 +124,9 @@ static double *factorise(const struct ridge *ridge, double penalty)
         for (size_t i = 0; i < size; i++) {
             for (size_t j = 0; j <= i; j++)
                 factor[i * size + j] = factor[j * size + i] = ridge->gram[i * size + j];
-            factor[i * size + i] += i + 1 < size ? penalty * (double)MAX(ridge->problem.row_count, 1) : 1e-9;
+            factor[i * size + i] +=
+                i + 1 < size ? penalty * (shares ? shares[i] : 1) * (double)MAX(ridge->problem.row_count, 1)
+                             : 1e-9;
         }
         if (linear_cholesky(factor, size))
             break;
@@ -157,12 +159,12 @@ static void add_filled_products(const struct ridge *ridge, const double *weights
 
 /* Unknown targets are filled with the last round's predictions, so all outputs share one factorisation. Each
  * round shrinks the remaining bias by the share that is unknown. */
-struct network *ridge_solve(const struct ridge *ridge, double penalty)
+struct network *ridge_solve(const struct ridge *ridge, double penalty, const float *shares)
 {
     const size_t outputs = ridge->problem.output_count, count = ridge->size * outputs;
     const double incomplete = (double)ridge->incomplete_count / (double)MAX(ridge->problem.row_count, 1);
     const blasint size = (blasint)ridge->size;
-    double *factor = factorise(ridge, penalty), *weights = NULL, bias = 1;
+    double *factor = factorise(ridge, penalty, shares), *weights = NULL, bias = 1;
     for (size_t round = 0; round < FILLING_ROUNDS && bias > 1e-4; round++) {
         double *next = duplicate(ridge->products, count, sizeof *next);
         if (weights)
@@ -187,7 +189,7 @@ struct network *ridge_solve(const struct ridge *ridge, double penalty)
 struct network *ridge_line(const struct ridge_problem *problem, double penalty)
 {
     struct ridge *ridge = ridge_create(problem);
-    struct network *line = ridge_solve(ridge, penalty);
+    struct network *line = ridge_solve(ridge, penalty, NULL);
     ridge_free(ridge);
     return line;
 }

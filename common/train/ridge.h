@@ -19,9 +19,9 @@ struct ridge;
 struct ridge *ridge_create(const struct ridge_problem *problem);
 void ridge_free(struct ridge *ridge);
 
-/* A network with no hidden layer that minimises the mean square error + penalty · |weights|². The biases are
- * not penalised. The caller owns it. */
-struct network *ridge_solve(const struct ridge *ridge, double penalty);
+/* A network with no hidden layer that minimises the mean square error + penalty · Σ share · weight². There is
+ * a share for each input, or NULL for all 1. The biases are not penalised. The caller owns it. */
+struct network *ridge_solve(const struct ridge *ridge, double penalty, const float *shares);
 
 /* All three steps. */
 struct network *ridge_line(const struct ridge_problem *problem, double penalty);

@@ -3,40 +3,111 @@
 #include "base/memory.h"
 #include "train/classifier.h"
 #include "train/ensemble.h"
+#include "train/held_out.h"
 
 #include <stdlib.h>
 
-static struct recipe choose_recipe(const struct dataset *data, bool quick)
+enum {
+    QUICK_ROWS_TO_SEE = 20000,
+    TIMED_ROWS_TO_SEE = 400000,
+    UNTIMED_ROWS_TO_SEE = 1500000,
+    MOST_REHEARSALS = 3
+};
+#define DECAY_STEP 8.0
+#define USUAL_BLEND 0.9
+
+/* Neighbouring readings repeat each other, so a time series holds far less than its rows suggest: it gets
+ * fewer passes and more weight decay, the fewer its spells. On stations, wider or deeper members did no
+ * better in cross-validation.
+ */
+static struct recipe usual_recipe(const struct dataset *data, bool quick)
 {
     const size_t rows = data->training_count;
+    const bool timed = data->model->cadence_s > 0;
     return (struct recipe){
-        .members = quick ? 1 : 4,
-        .width = 32,
-        .epochs = quick ? CLAMP(20000 / rows, 1, 20) : CLAMP(500000 / rows, 2, 60),
+        .members = quick   ? 1
+                   : timed ? 4
+                           : 2,
+        .width = quick   ? 32
+                 : timed ? 24
+                         : 64,
+        .epochs = quick   ? CLAMP(QUICK_ROWS_TO_SEE / rows, 1, 20)
+                  : timed ? CLAMP(TIMED_ROWS_TO_SEE / rows, 2, 40)
+                          : CLAMP(UNTIMED_ROWS_TO_SEE / rows, 3, 150),
         .batch = CLAMP(rows / 32, 16, 256),
-        .learning_rate = 0.006,
-        .weight_decay = data->model->cadence_s ? 0.5 : 0.05,
+        .learning_rate = 0.008,
+        .weight_decay = timed ? CLAMP(800 / dataset_spells(data), 0.3, 4) : 0.05,
     };
 }
 
-static struct network *merge_at_best(const struct ensemble *ensemble, const struct examples *examples,
-                                     double *blend)
+struct rehearsal {
+    struct ensemble *ensemble;
+    double blend;
+    struct network *network;
+};
+
+static void rehearsal_free(struct rehearsal *rehearsal)
 {
-    *blend = examples->held_out_count ? ensemble_choose_blend(ensemble, examples) : 1;
-    return ensemble_merge(ensemble, *blend);
+    ensemble_free(rehearsal->ensemble);
+    network_free(rehearsal->network);
 }
 
-struct network *uncompressed_pilot(const struct dataset *data, uint64_t seed, struct stage *stage)
+/* A station's hold-out spans few spells of weather, so its verdict on the blend is only half believed. Rows
+ * without times may well be linear, and then the members would add nothing but noise. */
+static struct rehearsal rehearse(const struct dataset *data, const struct examples *examples,
+                                 struct recipe recipe, uint64_t seed, struct stage *stage)
+{
+    struct rehearsal result = {ensemble_fit(data, examples, recipe, seed, stage), 1, NULL};
+    const bool judged = examples->held_out_count > 0, timed = data->model->cadence_s > 0;
+    if (judged)
+        result.blend = ensemble_best_blend(result.ensemble, examples);
+    if (judged && timed && (result.blend > 0 || examples->class_count))
+        result.blend = (result.blend + USUAL_BLEND) / 2;
+    result.network = ensemble_merge(result.ensemble, result.blend);
+    if (judged && !timed && !examples->class_count &&
+        !held_out_plainly_better(examples, result.network, result.ensemble->line)) {
+        network_free(result.network);
+        result.blend = 0;
+        result.network = ensemble_merge(result.ensemble, 0);
+    }
+    return result;
+}
+
+/* Starts from the usual recipe, and leaves it only for a weight decay that is plainly better: less for data
+ * with little noise, or else more. */
+static struct rehearsal find_recipe(const struct dataset *data, bool quick, uint64_t seed,
+                                    struct stage *stage)
 {
     const struct examples examples = dataset_examples(data);
-    struct recipe recipe = choose_recipe(data, false);
+    const size_t count = quick || !examples.held_out_count ? 1 : MOST_REHEARSALS;
+    struct recipe recipe = usual_recipe(data, quick);
+    struct rehearsal best = {0};
+    double step = 1 / DECAY_STEP;
+    for (size_t i = 0; i < count; i++) {
+        struct stage part = stage_part(stage, (double)i / (double)count, (double)(i + 1) / (double)count);
+        struct rehearsal tried = rehearse(data, &examples, recipe, seed, &part);
+        if (!i || held_out_plainly_better(&examples, tried.network, best.network)) {
+            rehearsal_free(&best);
+            best = tried;
+        } else {
+            rehearsal_free(&tried);
+            step = DECAY_STEP / 2;
+        }
+        recipe.ridge_penalty = best.ensemble->recipe.ridge_penalty;
+        recipe.weight_decay = best.ensemble->recipe.weight_decay * step;
+    }
+    return best;
+}
+
+struct network *uncompressed_pilot(const struct dataset *data, const struct examples *examples, uint64_t seed,
+                                   struct stage *stage)
+{
+    struct recipe recipe = usual_recipe(data, false);
     recipe.members = 2;
     recipe.epochs = MAX(recipe.epochs / 2, 1);
-    struct ensemble *ensemble = ensemble_fit(data, &examples, recipe, seed, stage);
-    double blend = 0;
-    struct network *pilot = merge_at_best(ensemble, &examples, &blend);
-    ensemble_free(ensemble);
-    return pilot;
+    struct rehearsal pilot = rehearse(data, examples, recipe, seed, stage);
+    ensemble_free(pilot.ensemble);
+    return pilot.network;
 }
 
 static struct network *fit_classifier(struct dataset *data, uint64_t seed, struct stage *stage)
@@ -70,16 +141,13 @@ struct network *uncompressed_fit(struct dataset *data, bool quick, uint64_t seed
     if (!quick && !model->cadence_s && model->class_count == model->output_count)
         return fit_classifier(data, seed, stage);
     const bool refits = model->cadence_s && data->held_out_count;
-    const struct examples examples = dataset_examples(data);
-    struct stage first = stage_part(stage, 0, refits ? 0.5 : 1, stage->text),
-                 second = stage_part(stage, 0.5, 1, stage->text);
-    struct ensemble *ensemble = ensemble_fit(data, &examples, choose_recipe(data, quick), seed, &first);
-    double blend = 0;
-    struct network *rehearsal = merge_at_best(ensemble, &examples, &blend);
-    model->uncompressed =
-        refits ? refit(data, ensemble->recipe, blend, seed, &second) : network_copy(rehearsal);
+    struct stage first = stage_part(stage, 0, refits ? 0.7 : 1), second = stage_part(stage, 0.7, 1);
+    const struct rehearsal rehearsal = find_recipe(data, quick, seed, &first);
+    struct ensemble *ensemble = rehearsal.ensemble;
+    model->uncompressed = refits ? refit(data, ensemble->recipe, rehearsal.blend, seed, &second)
+                                 : network_copy(rehearsal.network);
     model->uncompressed_curve = ensemble->curve;
     ensemble->curve = (struct curve){0};
     ensemble_free(ensemble);
-    return rehearsal;
+    return rehearsal.network;
 }

@@ -2,11 +2,11 @@
 
 #include "base/memory.h"
 
-struct stage stage_part(const struct stage *stage, double from, double to, const char *text)
+struct stage stage_part(const struct stage *stage, double from, double to)
 {
     const double length = stage->to - stage->from;
     return (struct stage){.progress = stage->progress,
-                          .text = text,
+                          .text = stage->text,
                           .from = stage->from + from * length,
                           .to = stage->from + to * length};
 }

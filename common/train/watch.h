@@ -16,7 +16,7 @@ struct stage {
 };
 
 /* The part of a stage between two shares of it. */
-struct stage stage_part(const struct stage *stage, double from, double to, const char *text);
+struct stage stage_part(const struct stage *stage, double from, double to);
 
 /* One fit. */
 struct watch {
