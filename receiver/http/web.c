@@ -2,11 +2,8 @@
 
 #include "base/memory.h"
 #include "receiver/archive.h"
-#include "receiver/http/routes.h"
-#if __has_include("receiver/dashboard/dashboard.h")
 #include "receiver/dashboard/dashboard.h"
-#define HAS_DASHBOARD
-#endif
+#include "receiver/http/routes.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -56,9 +53,7 @@ static bool serve(struct web *web, const struct web_settings *settings, struct e
     downloads_add_routes(service);
     events_add_routes(service);
     metrics_add_routes(service);
-#ifdef HAS_DASHBOARD
     dashboard_add_routes(service);
-#endif
     uv_timer_start(&web->poll, on_poll, POLL_MS, POLL_MS);
     return !uv_thread_create(&web->thread, run, web) || FAIL(err, "cannot start a thread for HTTP");
 }

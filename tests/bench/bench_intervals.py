@@ -23,8 +23,9 @@ def coverage(bench: Bench, station: str, truth: dict[str, float]) -> dict[str, l
     for row in json.loads(bench.fetch(f"/v1/stations/{station}/predictions.json?view=served")):
         wait = datetime.fromisoformat(row["time"]) - datetime.fromisoformat(row["known_at"])
         for name in (name for name, hours in WAITS_H.items() if wait.total_seconds() // 3600 in hours):
-            hits[name] += [p["low"] <= truth[p["valid_at"]] <= p["high"]
-                           for p in row["predictions"] if p["valid_at"] in truth]
+            hits[name] += [
+                p["low"] <= truth[p["valid_at"]] <= p["high"] for p in row["predictions"] if p["valid_at"] in truth
+            ]
     return hits
 
 
@@ -37,16 +38,32 @@ def measure(build: Path, folder: Path, data: Path) -> list[float]:
     for name in ("models", "keys"):
         (folder / name).mkdir()
     model = folder / "models/model"
-    output_of(build / "cli/slipcast", "train", folder / "train.csv", "--target", "temp", "--horizon", "1h..24h",
-              "-o", model)
+    output_of(
+        build / "cli/slipcast", "train", folder / "train.csv", "--target", "temp", "--horizon", "1h..24h", "-o", model
+    )
     bench = Bench(build, folder, 0)
     with bench.receiver():
         for block in (1, 49):
             key = folder / f"keys/b{block}.key"
             output_of(build / "cli/slipcast", "keygen", "-o", key)
-            output_of(build / "sender/slipcast-sender", "--model", model, "--input", folder / "test.csv", "--once",
-                      "--station", f"b{block}", "--key", key, "--state", folder / f"b{block}", "--block", block,
-                      "--connect", f"127.0.0.1:{bench.port}")
+            output_of(
+                build / "sender/slipcast-sender",
+                "--model",
+                model,
+                "--input",
+                folder / "test.csv",
+                "--once",
+                "--station",
+                f"b{block}",
+                "--key",
+                key,
+                "--state",
+                folder / f"b{block}",
+                "--block",
+                block,
+                "--connect",
+                f"127.0.0.1:{bench.port}",
+            )
         hits = coverage(bench, "b49", truth) | coverage(bench, "b1", truth)
     return [sum(hits[name]) / len(hits[name]) for name in WAITS_H]
 

@@ -51,8 +51,9 @@ def output_of(*command: object) -> str:
 
 @contextmanager
 def running(*command: object) -> Iterator[Process]:
-    with subprocess.Popen([str(part) for part in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE,
-                          text=True) as process:
+    with subprocess.Popen(
+        [str(part) for part in command], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+    ) as process:
         try:
             yield process
         finally:
@@ -127,11 +128,24 @@ class Bench:
         if model:
             shutil.copy(model, self.folder / "models/model")
         else:
-            output_of(slipcast, "train", EXAMPLE, "--target", "temp", "--horizon", "1h..24h", "--bits", 2, "--quick",
-                      "-o", self.folder / "models/model")
+            output_of(
+                slipcast,
+                "train",
+                EXAMPLE,
+                "--target",
+                "temp",
+                "--horizon",
+                "1h..24h",
+                "--bits",
+                2,
+                "--quick",
+                "-o",
+                self.folder / "models/model",
+            )
         output_of(slipcast, "keygen", "-o", self.folder / "key")
-        names = [f"{prefix}{i}" for prefix, count in [("few", FEW), ("old", FEW), ("s", self.stations)]
-                 for i in range(count)]
+        names = [
+            f"{prefix}{i}" for prefix, count in [("few", FEW), ("old", FEW), ("s", self.stations)] for i in range(count)
+        ]
         for name in names:
             os.link(self.folder / "key", self.folder / f"keys/{name}.key")
         key = (self.folder / "key").read_text().strip()
@@ -139,9 +153,20 @@ class Bench:
         (self.folder / "wrk.lua").write_text(WRK_SCRIPT)
 
     def fleet(self, prefix: str, stations: int, *arguments: object) -> AbstractContextManager[Process]:
-        return running(self.build / "tests/bench/bench_fleet", self.folder / "models/model", EXAMPLE,
-                       "--port", self.port, "--key", self.folder / "key", "--prefix", prefix,
-                       "--stations", stations, *arguments)
+        return running(
+            self.build / "tests/bench/bench_fleet",
+            self.folder / "models/model",
+            EXAMPLE,
+            "--port",
+            self.port,
+            "--key",
+            self.folder / "key",
+            "--prefix",
+            prefix,
+            "--stations",
+            stations,
+            *arguments,
+        )
 
     def fetch(self, path: str) -> bytes:
         opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -151,9 +176,21 @@ class Bench:
     @contextmanager
     def receiver(self) -> Iterator[Process]:
         self.port, self.http = free_port(), free_port()
-        with running(self.build / "receiver/slipcast-receiver", "--models", self.folder / "models",
-                     "--keys", self.folder / "keys", "--state", self.folder / "state", "--log-level", "warning",
-                     "--listen", f"127.0.0.1:{self.port}", "--http", f"127.0.0.1:{self.http}") as process:
+        with running(
+            self.build / "receiver/slipcast-receiver",
+            "--models",
+            self.folder / "models",
+            "--keys",
+            self.folder / "keys",
+            "--state",
+            self.folder / "state",
+            "--log-level",
+            "warning",
+            "--listen",
+            f"127.0.0.1:{self.port}",
+            "--http",
+            f"127.0.0.1:{self.http}",
+        ) as process:
             await_port(self.http)
             self.fetch("/healthz")
             yield process
@@ -162,8 +199,10 @@ class Bench:
     def mosquitto(self, program: str) -> Iterator[Process]:
         self.port = free_port()
         config = self.folder / "mosquitto.conf"
-        config.write_text(f"user root\nlog_dest none\nallow_anonymous true\nlistener {self.port} 127.0.0.1\n"
-                          f"psk_hint bench\npsk_file {self.folder / 'psk'}\n")
+        config.write_text(
+            f"user root\nlog_dest none\nallow_anonymous true\nlistener {self.port} 127.0.0.1\n"
+            f"psk_hint bench\npsk_file {self.folder / 'psk'}\n"
+        )
         with running(program, "-c", config) as broker:
             await_port(self.port)
             yield broker
@@ -174,13 +213,25 @@ class Bench:
 
     def forecasts(self, what: str, fleet: Process, prefix: str, count: int) -> None:
         begin(fleet, -(-PACED_RATE * WRK_SECONDS // self.stations), rate=PACED_RATE)
-        output = output_of("wrk", "-t1", f"-c{WRK_CONNECTIONS}", f"-d{WRK_SECONDS}s", "-s", self.folder / "wrk.lua",
-                           f"http://127.0.0.1:{self.http}", "--", prefix, count)
+        output = output_of(
+            "wrk",
+            "-t1",
+            f"-c{WRK_CONNECTIONS}",
+            f"-d{WRK_SECONDS}s",
+            "-s",
+            self.folder / "wrk.lua",
+            f"http://127.0.0.1:{self.http}",
+            "--",
+            prefix,
+            count,
+        )
         rate, p99_ms, errors = map(float, output.split("result")[1].split())
         if errors:
             sys.exit(f"{errors:.0f} requests failed:\n{output}")
-        row(f"Forecasts of {what}, while ingesting {float(next_line(fleet)):,.0f} messages a second",
-            f"{rate:,.0f} a second, p99 {p99_ms:.1f} ms")
+        row(
+            f"Forecasts of {what}, while ingesting {float(next_line(fleet)):,.0f} messages a second",
+            f"{rate:,.0f} a second, p99 {p99_ms:.1f} ms",
+        )
 
     def timed_fetch(self, what: str, path: str) -> None:
         start = time.monotonic()
@@ -195,8 +246,10 @@ class Bench:
                 self.forecasts(f"{self.stations:,} stations", fleet, "s", self.stations)
                 with self.fleet("old", FEW, "--blocks", TEN_YEARS, "--behind", TEN_YEARS) as old:
                     begin(old, TEN_YEARS - 1, blocks_a_record=512)
-                    row(f"Backlog of ten years from each of {FEW} stations",
-                        f"{float(next_line(old)):,.0f} blocks a second")
+                    row(
+                        f"Backlog of ten years from each of {FEW} stations",
+                        f"{float(next_line(old)):,.0f} blocks a second",
+                    )
                 self.forecasts("those with ten years", fleet, "old", FEW)
                 self.timed_fetch("Ten years as CSV", "/v1/stations/old0/predictions.csv")
                 self.timed_fetch("Metrics", "/metrics")
@@ -216,8 +269,11 @@ class Bench:
                 theirs.append(flood(broker, fleet, 30, 1))
         print("\n| one-reading messages a second (server's CPU for each) | Slipcast | Mosquitto | ratio |")
         print("|---|---|---|---|")
-        loads = [f"{FEW} stations, a packet a message", f"{FEW} stations, 16 messages a packet",
-                 f"{self.stations:,} stations, a packet a message"]
+        loads = [
+            f"{FEW} stations, a packet a message",
+            f"{FEW} stations, 16 messages a packet",
+            f"{self.stations:,} stations, a packet a message",
+        ]
         for load, one, other in zip(loads, ours, theirs):
             print(f"| {load} | {one} | {other} | {one.rate / other.rate:.1f} |")
 

@@ -14,10 +14,27 @@ from datetime import datetime
 
 import harness
 
-TYPES = {"object": dict, "array": list, "string": str, "integer": int, "number": (int, float), "boolean": bool,
-         "null": type(None)}
-KEYWORDS = {"type", "description", "properties", "required", "additionalProperties", "items", "enum", "pattern",
-            "format", "minimum"}
+TYPES = {
+    "object": dict,
+    "array": list,
+    "string": str,
+    "integer": int,
+    "number": (int, float),
+    "boolean": bool,
+    "null": type(None),
+}
+KEYWORDS = {
+    "type",
+    "description",
+    "properties",
+    "required",
+    "additionalProperties",
+    "items",
+    "enum",
+    "pattern",
+    "format",
+    "minimum",
+}
 FORMATS = {"date-time": "%Y-%m-%dT%H:%M:%SZ", "date": "%Y-%m-%d"}
 
 
@@ -37,8 +54,9 @@ class Description:
         schema = self.resolve(schema)
         assert set(schema) <= KEYWORDS, f"{where}: this test does not know {set(schema) - KEYWORDS}"
         kinds = schema["type"] if isinstance(schema["type"], list) else [schema["type"]]
-        assert any(isinstance(value, TYPES[kind]) and isinstance(value, bool) == (kind == "boolean") for kind in kinds), \
-            f"{where}: {value!r} is not {kinds}"
+        assert any(
+            isinstance(value, TYPES[kind]) and isinstance(value, bool) == (kind == "boolean") for kind in kinds
+        ), f"{where}: {value!r} is not {kinds}"
         if value is None:
             return
         assert value in schema.get("enum", [value]), f"{where}: {value!r}"
@@ -76,20 +94,47 @@ class Served(harness.Case):
 
     def add_other_kind(self, name, text, *training):
         model = self.folder / f"{name}.slip"
-        harness.slipcast("train", "-", "-o", model, "--epochs", 1, "--encoder", 8, "--decoder", 8, "--latent", 2,
-                         "--bits", 1, "--quick", *training, input=text)
+        harness.slipcast(
+            "train",
+            "-",
+            "-o",
+            model,
+            "--epochs",
+            1,
+            "--encoder",
+            8,
+            "--decoder",
+            8,
+            "--latent",
+            2,
+            "--bits",
+            1,
+            "--quick",
+            *training,
+            input=text,
+        )
         self.add_station(name, model)
         self.send(name, self.receiver, text, "--block", 50)
 
     def test_every_path_answers_as_described(self):
         self.add_other_kind("vane", harness.readings(0, 500), "--target", "wind_dir", "--horizon", "1h")
         labels = ['"a ""b"", c"', "<i>\\", "=1+1"]
-        self.add_other_kind("sorter", "x,y,kind\n" + "".join(f"{i % 3 + i % 7 / 9},{i % 11},{labels[i % 3]}\n" for i in range(300)),
-                            "--target", "kind")
+        self.add_other_kind(
+            "sorter",
+            "x,y,kind\n" + "".join(f"{i % 3 + i % 7 / 9},{i % 11},{labels[i % 3]}\n" for i in range(300)),
+            "--target",
+            "kind",
+        )
         description = Description(self.receiver.json("/openapi.json"))
         for template in set(description.document["paths"]) - {"/v1/events"}:
-            for name, query, status in [("roof", "", 200), ("roof", "?view=served&from=2013-01-01", 200), ("vane", "", 200),
-                                        ("sorter", "", 200), ("nobody", "", 404), ("roof", "?from=noon", 400)]:
+            for name, query, status in [
+                ("roof", "", 200),
+                ("roof", "?view=served&from=2013-01-01", 200),
+                ("vane", "", 200),
+                ("sorter", "", 200),
+                ("nobody", "", 404),
+                ("roof", "?from=noon", 400),
+            ]:
                 operation = description.document["paths"][template]["get"]
                 expected = status if str(status) in operation["responses"] else 200
                 with self.subTest(template=template, name=name, query=query):
@@ -99,7 +144,9 @@ class Served(harness.Case):
         classes = self.receiver.json("/v1/stations/sorter/forecast")["predictions"][0]["probabilities"]
         self.assertEqual(set(classes), {'a "b", c', "<i>\\", "=1+1"})
         self.assertIn("concentration", self.receiver.json("/v1/stations/vane/forecast")["predictions"][0])
-        self.assertEqual([station["name"] for station in self.receiver.json("/v1/stations")], ["roof", "sorter", "vane"])
+        self.assertEqual(
+            [station["name"] for station in self.receiver.json("/v1/stations")], ["roof", "sorter", "vane"]
+        )
 
     def test_every_route_of_the_api_is_described(self):
         sources = "".join(path.read_text() for path in (harness.SOURCE / "receiver/http").glob("*.c"))
@@ -112,17 +159,28 @@ class Served(harness.Case):
         path = "/v1/stations/roof/predictions"
         self.assertEqual(self.receiver.get(path + ".csv"), harness.slipcast("decode", model, stream))
         whole = rows(self.receiver.get(path + ".csv"))
-        self.assertEqual([[float(row["temp+3h"]), row["time"]] for row in whole],
-                         [[row["predictions"][2]["value"], row["time"]] for row in self.receiver.json(path + ".json")])
+        self.assertEqual(
+            [[float(row["temp+3h"]), row["time"]] for row in whole],
+            [[row["predictions"][2]["value"], row["time"]] for row in self.receiver.json(path + ".json")],
+        )
         day = whole[100]["time"][:10]
         seconds = int(datetime.fromisoformat(f"{day}T06:00:00+00:00").timestamp())
-        for query, first, last in [(f"from={day}&to={day}", 0, 23), (f"from={day}T06:00:00Z&to={day}T08:00", 6, 8),
-                                   (f"from={day}T08:00:00+02:00&to={day}T03:00:00.000-05:00", 6, 8),
-                                   (f"from={seconds}&to={seconds}", 6, 6)]:
+        for query, first, last in [
+            (f"from={day}&to={day}", 0, 23),
+            (f"from={day}T06:00:00Z&to={day}T08:00", 6, 8),
+            (f"from={day}T08:00:00+02:00&to={day}T03:00:00.000-05:00", 6, 8),
+            (f"from={seconds}&to={seconds}", 6, 6),
+        ]:
             wanted = [row for row in whole if f"{day}T{first:02}" <= row["time"][:13] <= f"{day}T{last:02}"]
             self.assertEqual(rows(self.receiver.get(f"{path}.csv?{query}")), wanted, query)
         self.assertEqual(self.receiver.json(path + ".json?from=2020-01-01"), [])
-        for query in ["from=2013-02-30", "to=2013-03-01T25:00", "from=2014-01-01&to=2013-01-01", "view=other", "from=%FF%22"]:
+        for query in [
+            "from=2013-02-30",
+            "to=2013-03-01T25:00",
+            "from=2014-01-01&to=2013-01-01",
+            "view=other",
+            "from=%FF%22",
+        ]:
             response = self.receiver.request(f"{path}.csv?{query}")
             self.assertEqual(json.loads(response.text)["status"], 400, query)
 
@@ -160,7 +218,9 @@ class Served(harness.Case):
         everything, only_shed = self.listen(), self.listen("/v1/events?station=shed")
         self.send("roof", self.receiver, harness.later_readings(208), "--block", 8)
         event = self.next_event(everything)
-        self.assertEqual((event["event"], event["time"]), ("forecast", self.receiver.json("/v1/stations/roof")["last_reading"]))
+        self.assertEqual(
+            (event["event"], event["time"]), ("forecast", self.receiver.json("/v1/stations/roof")["last_reading"])
+        )
         self.add_station("shed")
         self.send("shed", self.receiver, harness.later_readings(8), "--block", 8)
         self.assertEqual(self.next_event(only_shed)["station"], "shed")
@@ -169,7 +229,10 @@ class Served(harness.Case):
         self.assertEqual(self.receiver.stop(), 0)
 
     def test_stalled_clients_hold_up_nothing(self):
-        for request in [b"GET /v1/stations/roof/predictions.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 50, b"GET /he"] * 10:
+        for request in [
+            b"GET /v1/stations/roof/predictions.json HTTP/1.1\r\nHost: localhost\r\n\r\n" * 50,
+            b"GET /he",
+        ] * 10:
             client = self.enterContext(socket.socket())
             client.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
             client.connect(("127.0.0.1", self.receiver.http_port))
@@ -185,7 +248,9 @@ class Served(harness.Case):
         for method, path in [("GET", "/healthz"), ("GET", "/metrics"), ("HEAD", "/healthz"), ("GET", "/healthz")]:
             connection.request(method, path)
             response = connection.getresponse()
-            self.assertEqual((response.status, bool(response.read()), response.will_close), (200, method == "GET", False))
+            self.assertEqual(
+                (response.status, bool(response.read()), response.will_close), (200, method == "GET", False)
+            )
         with socket.create_connection(("127.0.0.1", self.receiver.http_port), harness.PATIENCE_S) as client:
             client.sendall(b"HEAD /metrics HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n")
             self.assertEqual(client.makefile("rb").read().partition(b"\r\n\r\n")[2], b"")
@@ -194,16 +259,34 @@ class Served(harness.Case):
 class Access(harness.Case):
     def test_a_rebound_name_is_refused(self):
         receiver = self.start_receiver("--allow-host", "weather.example")
-        for host, status in [("localhost:80", 200), ("127.0.0.1", 200), ("[::1]:80", 200), ("Weather.Example:443", 200),
-                             ("other.example", 403), ("127.0.0.1.example", 403), ("weather.example.net", 403)]:
+        for host, status in [
+            ("localhost:80", 200),
+            ("127.0.0.1", 200),
+            ("[::1]:80", 200),
+            ("Weather.Example:443", 200),
+            ("other.example", 403),
+            ("127.0.0.1.example", 403),
+            ("weather.example.net", 403),
+        ]:
             self.assertEqual(receiver.request("/v1/stations", {"Host": host}).status, status, host)
 
     def test_other_addresses_need_a_token(self):
-        check = [harness.RECEIVER, "--models", self.folder / "models", "--keys", self.folder / "keys", "--state",
-                 self.folder / "state", "--check-config", "--http"]
+        check = [
+            harness.RECEIVER,
+            "--models",
+            self.folder / "models",
+            "--keys",
+            self.folder / "keys",
+            "--state",
+            self.folder / "state",
+            "--check-config",
+            "--http",
+        ]
         for address in ["0.0.0.0:8470", ":8470", "[::]:8470"]:
             self.assertIn("--token-file", harness.run(*check, address, status=2).stderr)
-        self.assertNotIn("hunter2", harness.run(*check, ":8470", "--token-file", self.write("short", "hunter2\n"), status=1).stderr)
+        self.assertNotIn(
+            "hunter2", harness.run(*check, ":8470", "--token-file", self.write("short", "hunter2\n"), status=1).stderr
+        )
         harness.run(*check, ":8470", "--token-file", self.write("token", "a" * 32))
 
     def test_a_token_is_needed_and_can_be_changed(self):

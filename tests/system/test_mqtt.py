@@ -27,8 +27,9 @@ class Publishing(harness.Case):
         return broker
 
     def retained(self, topic):
-        return harness.run("mosquitto_sub", "-h", "127.0.0.1", "-p", self.port, "-t", topic, "-C", 1, "-W", 60,
-                           *self.client_arguments).stdout.strip()
+        return harness.run(
+            "mosquitto_sub", "-h", "127.0.0.1", "-p", self.port, "-t", topic, "-C", 1, "-W", 60, *self.client_arguments
+        ).stdout.strip()
 
     def await_newest(self, receiver, topic):
         newest = receiver.json("/v1/stations/roof/forecast")
@@ -54,13 +55,39 @@ class Publishing(harness.Case):
     @unittest.skipUnless(shutil.which("openssl"), "openssl is not installed")
     def test_tls_and_a_password(self):
         certificate, key, users = self.folder / "broker.crt", self.folder / "broker.key", self.folder / "users"
-        harness.run("openssl", "req", "-x509", "-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes", "-subj",
-                    "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate)
+        harness.run(
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "ec",
+            "-pkeyopt",
+            "ec_paramgen_curve:P-256",
+            "-nodes",
+            "-subj",
+            "/CN=broker",
+            "-addext",
+            "subjectAltName=IP:127.0.0.1",
+            "-keyout",
+            key,
+            "-out",
+            certificate,
+        )
         harness.run("mosquitto_passwd", "-b", "-c", users, "station", PASSWORD)
         self.start_broker(f"certfile {certificate}", f"keyfile {key}", f"password_file {users}")
         self.client_arguments = ["--cafile", certificate, "-u", "station", "-P", PASSWORD]
-        receiver = self.start_receiver("--mqtt", f"127.0.0.1:{self.port}", "--mqtt-prefix", "farm/weather", "--mqtt-ca", certificate,
-                                       "--mqtt-user", "station", "--mqtt-password-file", self.write("password", "wrong\n"))
+        receiver = self.start_receiver(
+            "--mqtt",
+            f"127.0.0.1:{self.port}",
+            "--mqtt-prefix",
+            "farm/weather",
+            "--mqtt-ca",
+            certificate,
+            "--mqtt-user",
+            "station",
+            "--mqtt-password-file",
+            self.write("password", "wrong\n"),
+        )
         receiver.await_log("not authorised")
         self.write("password", PASSWORD + "\n")
         receiver.process.send_signal(signal.SIGHUP)

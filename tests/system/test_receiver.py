@@ -62,8 +62,8 @@ class Operating(harness.Case):
         before = receiver.get(CSV)
         receiver.stop()
         with closing(sqlite3.connect(self.state / "receiver.db")) as store:
-            (page,), = store.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'day'")
-            (page_size,), = store.execute("PRAGMA page_size")
+            ((page,),) = store.execute("SELECT rootpage FROM sqlite_schema WHERE name = 'day'")
+            ((page_size,),) = store.execute("PRAGMA page_size")
         with open(self.state / "receiver.db", "r+b") as store:
             store.seek((page - 1) * page_size)
             store.write(b"\xff" * page_size)
@@ -82,7 +82,9 @@ class Operating(harness.Case):
         self.add_station("shed")
         source = self.write("shed.csv", harness.later_readings(5))
         self.start(harness.SENDER, *self.sender_arguments("shed", receiver.port, source), "--block", 1)
-        harness.wait_for(lambda: [(s["readings"], s["connected"]) for s in receiver.json("/v1/stations")] == [(5, True)])
+        harness.wait_for(
+            lambda: [(s["readings"], s["connected"]) for s in receiver.json("/v1/stations")] == [(5, True)]
+        )
         (self.folder / "keys/shed.key").unlink()
         receiver.await_log("key was removed")
         with open(source, "a") as file:
@@ -128,11 +130,17 @@ class Operating(harness.Case):
         self.assertFalse(self.state.exists())
         self.assertIn("no receiver's store", self.act("--backup", self.folder / "backup", status=1))
         self.assertIn("--models", self.act("--check-config", status=2))
-        self.assertIn("--mqtt-prefix", self.act(*folders, "--check-config", "--mqtt", "127.0.0.1:1", "--mqtt-prefix", "a/#", status=2))
+        self.assertIn(
+            "--mqtt-prefix",
+            self.act(*folders, "--check-config", "--mqtt", "127.0.0.1:1", "--mqtt-prefix", "a/#", status=2),
+        )
         receiver = self.start_receiver()
         self.act(*folders, "--listen", "127.0.0.1:0", "--http", "127.0.0.1:0", status=1)
         self.state = self.folder / "other"
-        self.assertIn("another port", self.act(*folders, "--listen", f"127.0.0.1:{receiver.port}", "--http", "127.0.0.1:0", status=1))
+        self.assertIn(
+            "another port",
+            self.act(*folders, "--listen", f"127.0.0.1:{receiver.port}", "--http", "127.0.0.1:0", status=1),
+        )
         self.write("keys/shed.key", "no key\n")
         self.assertIn("shed.key", self.act(*folders, "--check-config", status=1))
 
