@@ -233,7 +233,7 @@ static void choose_ending(struct clustering *task, struct class_clusters *cluste
 /* Assigns the rows at the price that meets the demand. */
 static void land(struct clustering *task, struct class_clusters *clusters)
 {
-    double low = 1e-5, high = 30;
+    double low = 1e-5, high = 4; /* a bit that is about the class is worth at most 1 */
     measure_losses(task, clusters);
     for (int halving = 0; halving < 14; halving++) {
         const double price = sqrt(low * high);

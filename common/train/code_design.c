@@ -56,11 +56,19 @@ static void scale_axes(Slipcast__Tier *tier, int32_t *const *vectors, double by)
                 (int32_t)lrint(CLAMP(vectors[i][j] * by, -POINT_LIMIT, POINT_LIMIT));
 }
 
-/* How badly a cost misses the demand. Too much distortion is a broken promise; too little only a waste. */
-static double miss_of(struct demand demand, struct cost cost)
+/* Too much distortion is a broken promise, too little only a waste; and more of it must save bits. */
+static bool is_nearer(struct demand demand, struct cost cost, struct cost best)
+{
+    const double miss = log(demand_ratio(demand, cost)), best_miss = log(demand_ratio(demand, best));
+    if (!isnan(demand.bits))
+        return fabs(miss) < fabs(best_miss);
+    return best_miss < 0 ? miss > best_miss : miss >= 0 && cost.bits < 0.999 * best.bits;
+}
+
+static bool is_met(struct demand demand, struct cost cost)
 {
     const double miss = log(demand_ratio(demand, cost));
-    return isnan(demand.bits) && miss < 0 ? 1 - miss : fabs(miss);
+    return fabs(miss) < 0.004 && (miss >= 0 || !isnan(demand.bits));
 }
 
 /* Moves the price, and with `steps_too` the trellis's steps along with it, until the judged readings meet the
@@ -73,15 +81,14 @@ static struct cost settle_price(const struct tier_brief *brief, const struct cod
     for (size_t i = 1; i < tier->n_stages; i++)
         vectors[i] = duplicate(tier->stages[i]->vectors, tier->stages[i]->n_vectors, sizeof(int32_t));
     const double start = tier->guide->long_price;
-    double low = -INFINITY, high = INFINITY, shift = 0, best_shift = 0, least_miss = INFINITY, stride = 0;
+    double low = -INFINITY, high = INFINITY, shift = 0, best_shift = 0, stride = 0;
     struct cost best = {0};
-    for (int tries = 0; tries < MOST_TRIES && least_miss > 0.004; tries++) {
+    for (int tries = 0; tries < MOST_TRIES && !(tries && is_met(brief->demand, best)); tries++) {
         tier_set_price(tier, start * exp(shift));
         scale_axes(tier, vectors, steps_too ? exp(shift / 2) : 1);
         const struct cost cost = tier_trial(brief, tier, judged, length, NULL);
-        const double ratio = demand_ratio(brief->demand, cost), miss = miss_of(brief->demand, cost);
-        if (miss < least_miss || !tries) {
-            least_miss = miss;
+        const double ratio = demand_ratio(brief->demand, cost);
+        if (!tries || is_nearer(brief->demand, cost, best)) {
             best_shift = shift;
             best = cost;
         }
