@@ -10,9 +10,9 @@ static void describe_error(struct buffer *out, const struct trial *trial, const 
 {
     char *title = error_title(trial->model);
     double best = tally_error(&trial->uncompressed), persistence = trial_persistence_error(trial);
-    buffer_printf(out, " %s %s is %s, %s on the %s of a model that has every reading uncompressed.", lead,
-                  title, format_figure(error, 3).text, format_excess(error, best).text,
-                  format_figure(best, 3).text);
+    buffer_printf(out, " %s %s is %s, against %s for a model that has every reading uncompressed (%s).", lead,
+                  title, format_figure(error, 3).text, format_figure(best, 3).text,
+                  format_excess(error, best).text);
     if (!isnan(persistence))
         buffer_printf(out, " Repeating the last reading gives %s%s.", format_figure(persistence, 3).text,
                       persistence <= error ? ", which is no worse: this forecast is not worth sending" : "");
@@ -47,14 +47,15 @@ void advice_describe(const struct profile *profile, struct buffer *out)
                   chosen->rule.link == LINK_OPEN ? "on a connection that stays open"
                                                  : "when it reconnects each time");
     describe_error(out, trial, "As clients are served, the", chosen->served_error);
-    if (chosen->rule.block == 1)
+    const struct evaluation *dearest = cost_curve_dearest(&profile->budgets[chosen->rule.link]);
+    if (chosen->blocks >= dearest->blocks)
         return;
     double timetable = cost_curve_bytes_at(&profile->timetables[chosen->rule.link], chosen->served_error);
     if (!chosen->rule.block && !isnan(timetable))
         buffer_printf(out, " A timetable needs %s a month for the same error.", format_size(timetable).text);
     buffer_printf(out, " Sending every reading at once would cost %s a month and give %s.",
-                  format_size(profile->lengths[0].billed_bytes_per_month).text,
-                  format_figure(profile->lengths[0].served_error, 3).text);
+                  format_size(dearest->billed_bytes_per_month).text,
+                  format_figure(dearest->served_error, 3).text);
 }
 
 void append_shell_word(struct buffer *out, const char *word)

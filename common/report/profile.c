@@ -7,6 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#define HEADROOM 1.1 /* for the reserve, so that the dearest budget does send every reading */
+
 enum { UNTIMED_BLOCK = 16 };
 
 /* Two significant digits, as a data plan has. */
@@ -31,9 +33,8 @@ static void plan_curves(struct profile *profile, struct rule rule)
         timetable->points[timetable->count++].rule = (struct rule){.block = block, .link = rule.link};
         rule.block = 0;
         rule.cap_bytes = round_up_cap(rule_least_cap_bytes(profile->trial->model, rule.link) +
-                                      31 * fmax(calls - 1, 0) * rule_delivery_bytes(rule.link));
-        if (budget->count == 0 ||
-            (block > 1 && rule.cap_bytes > budget->points[budget->count - 1].rule.cap_bytes))
+                                      HEADROOM * 31 * fmax(calls - 1, 0) * rule_delivery_bytes(rule.link));
+        if (budget->count == 0 || rule.cap_bytes > budget->points[budget->count - 1].rule.cap_bytes)
             budget->points[budget->count++].rule = rule;
     }
 }
@@ -67,9 +68,9 @@ static void measure_curves(struct profile *profile, struct rule rule)
 static struct rule advise(const struct profile *profile, struct rule rule)
 {
     const struct cost_curve *budgets = &profile->budgets[rule.link];
-    double allowed = profile->lengths[0].served_error * (1 + PROFILE_SERVED_EXCESS);
     for (size_t i = 0; i < budgets->count; i++)
-        if (budgets->points[i].served_error <= allowed)
+        if (budgets->points[i].served_error <=
+            cost_curve_dearest(budgets)->served_error * (1 + PROFILE_SERVED_EXCESS))
             return budgets->points[i].rule;
     rule.block = profile->trial->model->cadence_s ? 1 : UNTIMED_BLOCK;
     return rule;
@@ -108,6 +109,11 @@ void profile_free(struct profile *profile)
     evaluation_free(&profile->chosen);
     free(profile->served);
     free(profile);
+}
+
+const struct evaluation *cost_curve_dearest(const struct cost_curve *curve)
+{
+    return &curve->points[curve->count - 1];
 }
 
 double cost_curve_bytes_at(const struct cost_curve *curve, double served_error)

@@ -31,5 +31,8 @@ struct profile {
 struct profile *profile_create(const struct trial *trial, const struct rule *rule);
 void profile_free(struct profile *profile);
 
+/* The point that sends every reading. The curve is not empty. */
+const struct evaluation *cost_curve_dearest(const struct cost_curve *curve);
+
 /* The bytes a month at which a curve reaches this served error; NaN outside its range. */
 double cost_curve_bytes_at(const struct cost_curve *curve, double served_error);

@@ -48,7 +48,8 @@ void score_pack(const struct model *model, const struct score_report *report, st
 struct score_trend {
     double reports;
     struct error_sum served, model, persistence;
-    double readings, payload_bits, rated_bits;
+    double readings, payload_bits, rated_bits; /* without the bits of sharpening */
+    double sharpened_readings;
 };
 
 void score_trend_add_report(struct score_trend *trend, const struct model *model,

@@ -50,6 +50,7 @@ void score_trend_add_block(struct score_trend *trend, const struct model *model,
     double readings = (double)block->readings, keep = exp(-readings / (MEMORY_DAYS * readings_a_day(model)));
     double rated_bits = rating_at(&model->rating, block->readings).payload_bits;
     trend->readings = trend->readings * keep + readings;
+    trend->sharpened_readings = trend->sharpened_readings * keep + (block->sharp_bits > 0 ? readings : 0);
     trend->payload_bits = trend->payload_bits * keep + block->payload_bits - block->sharp_bits;
     trend->rated_bits = trend->rated_bits * keep + readings * rated_bits;
 }
@@ -58,7 +59,7 @@ void score_trend_add_block(struct score_trend *trend, const struct model *model,
     {                                                                                                        \
         &(trend)->reports, &(trend)->served.sum, &(trend)->served.count, &(trend)->model.sum,                \
             &(trend)->model.count, &(trend)->persistence.sum, &(trend)->persistence.count,                   \
-            &(trend)->readings, &(trend)->payload_bits, &(trend)->rated_bits                                 \
+            &(trend)->readings, &(trend)->payload_bits, &(trend)->rated_bits, &(trend)->sharpened_readings   \
     }
 
 void score_trend_save(const struct score_trend *trend, struct buffer *out)
@@ -102,7 +103,9 @@ struct score_verdict score_judge(const struct score_trend *trend, const struct m
     }
     if (trend->readings >= LEAST_DAYS * readings_a_day(model) && trend->rated_bits > 0) {
         double ratio = trend->payload_bits / trend->rated_bits;
-        verdict.bits_drift = ratio > HIGH_BITS ? DRIFT_HIGH : ratio < LOW_BITS ? DRIFT_LOW : DRIFT_NONE;
+        /* Sharpening says much of what the next block would have, so few bits after it mean nothing. */
+        bool low = ratio < LOW_BITS && trend->sharpened_readings < 0.1 * trend->readings;
+        verdict.bits_drift = ratio > HIGH_BITS ? DRIFT_HIGH : low ? DRIFT_LOW : DRIFT_NONE;
     }
     return verdict;
 }

@@ -297,7 +297,7 @@ def compare(bench: Bench, link: str) -> str:
         f" {plain / spent:.1f}x fewer\n"
         f"  eval predicted                 {predicted:9,.0f} B  RMSE {figures['served_rmse']:.3f},"
         f" bytes {predicted / spent - 1:+.1%}\n"
-        f"  Mosquitto, binary every {length:4.1f} h {binary:9,} B  the same RMSE; Slipcast takes {binary / spent:.1f}x fewer\n"
+        f"  Mosquitto, binary every {length:4.1f} h {binary:9,} B  same RMSE, {binary / spent:.1f}x ours\n"
         f"  Slipcast, --block {TIMETABLE:<12} {timed_bytes:9,} B  RMSE {timed_error:.3f}\n"
         f"  eval predicted                 {timed_predicted:9,.0f} B  bytes {timed_predicted / timed_bytes - 1:+.1%}"
     )

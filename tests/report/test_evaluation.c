@@ -64,7 +64,9 @@ TEST(a_silent_logger_is_billed_for_its_daily_calls_and_a_wild_time_for_no_centur
 TEST(the_advised_budget_is_the_least_that_keeps_the_error)
 {
     struct profile *profile = profile_create(trial, &(struct rule){0});
-    double allowed = (1 + PROFILE_SERVED_EXCESS) * profile->lengths[0].served_error;
+    const struct evaluation *dearest = cost_curve_dearest(&profile->budgets[LINK_RECONNECT]);
+    assert_int_equal(dearest->blocks, trial->rows);
+    double allowed = (1 + PROFILE_SERVED_EXCESS) * dearest->served_error;
     assert_true(profile->advised && profile->chosen.served_error <= allowed);
     const struct cost_curve *budgets = &profile->budgets[LINK_RECONNECT];
     assert_true(budgets->points[0].rule.cap_bytes < profile->chosen.rule.cap_bytes);
