@@ -14,7 +14,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define DEFAULT_BITS "0.25,0.5,1,2,4"
+#define DEFAULT_BITS "0.25,0.5,1,2,4,8"
 #define MODEL_NAME "station.model"
 
 struct settings {

@@ -52,7 +52,8 @@ void advice_describe(const struct profile *profile, struct buffer *out)
         return;
     double timetable = cost_curve_bytes_at(&profile->timetables[chosen->rule.link], chosen->served_error);
     if (!chosen->rule.block && !isnan(timetable))
-        buffer_printf(out, " A timetable needs %s a month for the same error.", format_size(timetable).text);
+        buffer_printf(out, " With this model a timetable needs %s a month for the same error.",
+                      format_size(timetable).text);
     buffer_printf(out, " Sending every reading at once would cost %s a month and give %s.",
                   format_size(dearest->billed_bytes_per_month).text,
                   format_figure(dearest->served_error, 3).text);

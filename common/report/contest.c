@@ -164,12 +164,21 @@ static void predict_by_network(const struct contest *contest, const float *featu
     network_randomise(network, &(struct random){1});
     struct examples examples = dataset_examples(data);
     examples.inputs = features;
-    examples.training = data->known;
-    examples.training_count = data->known_count;
-    examples.held_out_count = 0;
+    /* Rare classes are soon overfitted, so they keep the hold-out to stop by. Numbers learn from every row.
+     */
+    bool stops_early = contest->model->class_count && data->held_out_count > 0;
+    if (!stops_early) {
+        examples.training = data->known;
+        examples.training_count = data->known_count;
+        examples.held_out_count = 0;
+    }
     size_t epochs = CLAMP((size_t)RECEIVER_STEPS * RECEIVER_BATCH / data->known_count, 1, 60);
-    struct descent_options options = {epochs, RECEIVER_BATCH, .learning_rate = 0.01, .weight_decay = 0.3,
-                                      .seed = 1};
+    struct descent_options options = {epochs,
+                                      RECEIVER_BATCH,
+                                      .learning_rate = 0.01,
+                                      .weight_decay = 0.3,
+                                      .seed = 1,
+                                      .patience = stops_early ? epochs : 0};
     descent_fit(network, &examples, &options);
     descent_predict(network, features + contest->first_test * width, NULL, contest->test->row_count, outputs);
     network_free(network);

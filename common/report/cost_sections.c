@@ -104,7 +104,8 @@ void chart_served_against_bill(struct page *page, const struct profile *profile)
                                      {"billed kB a month", CHART_LOG},
                                      {title},
                                      .series = series,
-                                     .series_count = COUNT_OF(series)});
+                                     .series_count = COUNT_OF(series),
+                                     .height = TRADE_OFF_HEIGHT});
     free(title);
 }
 

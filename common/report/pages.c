@@ -50,7 +50,7 @@ static void draw_trade_off(struct page *page, struct trade_off *chart, const str
             worst = fmax(worst, chart->errors[line][i]);
     /* Persistence far above the curves would flatten them, so it is then marked at the chart's top. */
     struct buffer label = {0};
-    bool far = persistence > best + 2.5 * (worst - best);
+    bool far = persistence > best + 1.5 * (worst - best);
     buffer_printf(&label, "persistence%s%s%s", far ? " is far above, at " : "",
                   far ? format_figure(persistence, 3).text : "", far ? " ↑" : "");
     if (!isnan(persistence))
@@ -65,7 +65,8 @@ static void draw_trade_off(struct page *page, struct trade_off *chart, const str
                                      {"bits a reading", CHART_LOG},
                                      {title},
                                      .series = chart->series,
-                                     .series_count = chart->count});
+                                     .series_count = chart->count,
+                                     .height = TRADE_OFF_HEIGHT});
     free(title);
     buffer_free(&label);
 }

@@ -4,6 +4,8 @@
 #include "chart/page.h"
 #include "report/profile.h"
 
+enum { TRADE_OFF_HEIGHT = 300 };
+
 /* Begins the page, and opens it with the recommendation. */
 void section_advice(struct page *page, const struct profile *profile, const char *data_name,
                     const char *commands);
