@@ -16,7 +16,7 @@ void catalogue_free(struct catalogue *catalogue);
 void catalogue_rescan(struct catalogue *catalogue, bool force);
 
 /* A model_finder whose context is the catalogue, for what is already stored: it ignores revocation. */
-const struct model *catalogue_load(void *catalogue, uint64_t id, struct error *err);
+const struct model *catalogue_load(void *context, uint64_t id, struct error *err);
 
 /* For a new block. The error says why not, and what to do. */
 const struct model *catalogue_find(struct catalogue *catalogue, uint64_t id, int64_t now_s,

@@ -269,7 +269,8 @@ static bool serve_store(struct daemon *daemon, struct error *err)
         ingest_close(daemon->ingest);
         return FAIL(err, "cannot start: %s", uv_strerror(status));
     }
-    daemon->stopping = daemon->health.store_failing = false;
+    daemon->stopping = false;
+    daemon->health.store_failing = false;
     daemon->failed = !start(daemon, &daemon->failure);
     if (daemon->failed)
         stop(daemon);

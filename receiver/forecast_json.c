@@ -49,9 +49,8 @@ static void put_angle(struct buffer *out, const struct model *model, size_t outp
 }
 
 static void put_class(struct buffer *out, const struct model *model, size_t output,
-                      const float *probabilities)
+                      const struct target *target, const float *probabilities)
 {
-    const struct target *target = &model->targets[model->outputs[output].target];
     json_put_text(out, target->labels[target_likeliest(target, probabilities)]);
     JSON_PUT(out, ",\"probabilities\":");
     for (size_t part = 0; part < target->width; part++) {
@@ -98,7 +97,7 @@ static void put_predictions(struct buffer *out, const struct model *model, int64
         }
         JSON_PUT(out, ",\"value\":");
         if (target->labels)
-            put_class(out, model, i, outputs + i);
+            put_class(out, model, i, target, outputs + i);
         else if (target->kind == TARGET_ANGLE)
             put_angle(out, model, i, outputs + i);
         else

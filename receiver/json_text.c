@@ -27,7 +27,7 @@ json_t *json_user_text(const char *text)
     return value;
 }
 
-json_t *json_figure(double value)
+json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();
 }

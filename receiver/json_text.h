@@ -13,7 +13,7 @@ void json_append(struct buffer *out, json_t *value);
 json_t *json_user_text(const char *text);
 
 /* Null unless finite. */
-json_t *json_figure(double value);
+json_t *json_finite(double value);
 
 json_t *json_time(int64_t time_s);
 

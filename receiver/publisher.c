@@ -115,10 +115,12 @@ static void publish_changes(struct publisher *publisher)
     struct roster *roster = &publisher->roster;
     if (!roster->names && fleet_revision(publisher->fleet) != publisher->revision)
         *roster = fleet_roster(publisher->fleet, publisher->revision);
+    if (!roster->names)
+        return;
     while (publisher->next < roster->count && !mosquitto_want_write(publisher->client) &&
            !publisher->stopping)
         publish_station(publisher, roster->names[publisher->next++]);
-    if (roster->names && publisher->next == roster->count)
+    if (publisher->next == roster->count)
         end_round(publisher, roster->revision);
 }
 

@@ -88,7 +88,7 @@ static bool basic_has_token(const struct guard *guard, const char *encoded)
 static const char *credentials(const char *authorization, const char *scheme)
 {
     const size_t length = strlen(scheme);
-    if (!authorization || strncasecmp(authorization, scheme, length) || authorization[length] != ' ')
+    if (!authorization || strncasecmp(authorization, scheme, length) != 0 || authorization[length] != ' ')
         return NULL;
     return authorization + length + strspn(authorization + length, " ");
 }

@@ -26,7 +26,7 @@ static bool parse_clock_end(const char *rest, struct tm *parts)
     char zone[8] = {0};
     if (!rest || strlen(rest) >= sizeof zone)
         return false;
-    memcpy(zone, rest, strlen(rest));
+    memcpy(zone, rest, strlen(rest) + 1);
     if (zone[0] == ' ')
         zone[0] = '+';
     rest = zone[0] ? strptime(zone, "%z", parts) : "";

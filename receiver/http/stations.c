@@ -46,9 +46,9 @@ static json_t *json_time_or_row(const struct station *station, int64_t time_s)
 static void set_counts(json_t *object, const struct tally *tally)
 {
     set(object, "readings", json_count(tally->readings));
-    set(object, "payload_bits", json_figure(tally->payload_bits));
-    set(object, "payload_bits_per_reading", json_figure(tally->payload_bits / (double)tally->readings));
-    set(object, "bound_bits_per_reading", json_figure(tally->bound_bits / (double)tally->readings));
+    set(object, "payload_bits", json_finite(tally->payload_bits));
+    set(object, "payload_bits_per_reading", json_finite(tally->payload_bits / (double)tally->readings));
+    set(object, "bound_bits_per_reading", json_finite(tally->bound_bits / (double)tally->readings));
     set(object, "stream_bytes", json_count(tally->traffic.stream_bytes));
     set(object, "billed_bytes", json_count(tally->traffic.billed_bytes));
     set(object, "skipped_lines", json_count(tally->skipped_lines));
@@ -56,8 +56,8 @@ static void set_counts(json_t *object, const struct tally *tally)
 
 static json_t *errors_json(double served, double model, double persistence)
 {
-    return json_pack("{so so so}", "served", json_figure(served), "model", json_figure(model), "persistence",
-                     json_figure(persistence));
+    return json_pack("{so so so}", "served", json_finite(served), "model", json_finite(model), "persistence",
+                     json_finite(persistence));
 }
 
 static void set_scores(json_t *object, const struct station *station)
@@ -67,11 +67,11 @@ static void set_scores(json_t *object, const struct station *station)
     if (model) {
         const struct score_verdict verdict = score_judge(&station->trend, model);
         error = errors_json(verdict.served_error, verdict.model_error, verdict.persistence_error);
-        set(error, "expected", json_figure(verdict.expected_error));
+        set(error, "expected", json_finite(verdict.expected_error));
         set(error, "measure", json_string(model->class_count ? "cross_entropy_bits" : "rmse"));
         set(error, "drift", json_string(drift_name(verdict.error_drift)));
-        bits = json_pack("{so so ss}", "recent", json_figure(verdict.bits_per_reading), "expected",
-                         json_figure(verdict.expected_bits_per_reading), "drift",
+        bits = json_pack("{so so ss}", "recent", json_finite(verdict.bits_per_reading), "expected",
+                         json_finite(verdict.expected_bits_per_reading), "drift",
                          drift_name(verdict.bits_drift));
         for (size_t i = 0; i < MIN(station->report.dead_count, SCORE_MAX_DEAD); i++)
             json_array_append_new(dead, json_user_text(model->schema->columns[station->report.dead[i]].name));

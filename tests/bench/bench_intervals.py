@@ -19,7 +19,7 @@ WAITS_H = {"fresh": range(1), "rolled 1-5 h": range(1, 6), "6-23 h": range(6, 24
 
 
 def coverage(bench: Bench, station: str, truth: dict[str, float]) -> dict[str, list[bool]]:
-    hits = defaultdict(list)
+    hits: dict[str, list[bool]] = defaultdict(list)
     for row in json.loads(bench.fetch(f"/v1/stations/{station}/predictions.json?view=served")):
         wait = datetime.fromisoformat(row["time"]) - datetime.fromisoformat(row["known_at"])
         for name in (name for name, hours in WAITS_H.items() if wait.total_seconds() // 3600 in hours):

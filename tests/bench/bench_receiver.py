@@ -29,7 +29,9 @@ WRK_SECONDS = 4
 WRK_SCRIPT = """
 local requests = {}
 init = function(args)
-  for i = 1, tonumber(args[2]) do requests[i] = wrk.format("GET", "/v1/stations/" .. args[1] .. (i - 1) .. "/forecast") end
+  for i = 1, tonumber(args[2]) do
+    requests[i] = wrk.format("GET", "/v1/stations/" .. args[1] .. (i - 1) .. "/forecast")
+  end
 end
 request = function() return requests[math.random(#requests)] end
 done = function(summary, latency)
