@@ -15,6 +15,7 @@ static const struct database_schema schema = {
     .name = "sender's store",
     .application_id = 0x536c7053,
     .version = 1,
+    .opening_sql = "PRAGMA cache_size = 24; PRAGMA wal_autocheckpoint = 128",
     .create_sql =
         "CREATE TABLE state (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL, checksum INTEGER NOT NULL);"
         "CREATE TABLE model (id INTEGER PRIMARY KEY, bytes BLOB NOT NULL);"
@@ -135,8 +136,6 @@ static bool load(struct outbox *outbox, struct error *err)
 {
     struct database *db = outbox->db;
     bool sound = true;
-    database_run(db, "PRAGMA cache_size = -256", NULL);
-    database_run(db, "PRAGMA wal_autocheckpoint = 128", NULL);
     database_begin(db);
     sqlite3_stmt *row = database_query(db, "SELECT bytes, checksum FROM state", NULL);
     if (database_next(db, row)) {

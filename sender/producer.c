@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { EVENTS_PER_RUN = 4096, COMMIT_RETRY_S = 5 };
+enum { EVENTS_PER_RUN = 2048, COMMIT_RETRY_S = 5 };
 
 struct producer {
     struct producer_setup setup;

@@ -265,6 +265,8 @@ static bool set_up(struct database *db, const struct database_schema *schema, en
     if (mode == DATABASE_SOLE)
         execute(db, "PRAGMA locking_mode = EXCLUSIVE");
     execute(db, mode == DATABASE_UNSYNCED ? "PRAGMA synchronous = OFF" : "PRAGMA synchronous = FULL");
+    if (schema->opening_sql)
+        execute(db, schema->opening_sql);
     int64_t application_id = database_integer(db, "PRAGMA application_id", NULL, 0);
     int64_t version = database_integer(db, "PRAGMA user_version", NULL, 0);
     bool empty = database_integer(db, "SELECT count(*) FROM sqlite_schema", NULL, 0) == 0;

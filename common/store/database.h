@@ -26,6 +26,7 @@ struct database_schema {
     int32_t application_id; /* tells the daemons' files apart */
     int version;
     const char *create_sql;
+    const char *opening_sql; /* pragmas for each connection, or NULL */
 };
 
 enum database_mode {
