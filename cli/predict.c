@@ -26,14 +26,14 @@ static const struct option_spec specs[] = {
 
 static const struct usage usage = {
     "slipcast predict",
-    "MODEL DATA",
+    "MODEL DATA...",
     "Print a prediction for each reading, as CSV.\n\n"
     "The encoder and the decoder run with no noise or quantizer between them. A row never depends on later "
     "rows.",
     "slipcast predict jfk.model examples/jfk-2013.csv > forecasts.csv",
     specs,
     .min_operands = 2,
-    .max_operands = 2,
+    .max_operands = OPERANDS_UNLIMITED,
 };
 
 static bool flush(struct buffer *text, struct error *err)
@@ -84,18 +84,20 @@ static bool print_rows(const struct model *model, struct reader *reader, const s
     return ok;
 }
 
-static bool run(const char *model_path, const char *path, const struct settings *settings, struct error *err)
+static bool run(struct text_list operands, const struct settings *settings, struct error *err)
 {
     if (settings->messages && settings->uncompressed)
         return FAIL_USAGE(err, "give --messages or --uncompressed, not both");
-    struct model *model = model_read(model_path, err);
-    struct reader *reader = model ? reader_open(model->schema, path, &settings->reading, err) : NULL;
+    struct model *model = model_read(operands.items[0], err);
+    struct reader *reader = model ? reader_open_all(model->schema, operands.items + 1, operands.count - 1,
+                                                    &settings->reading, err)
+                                  : NULL;
     const bool ok = reader && print_rows(model, reader, settings, err);
     struct buffer skipped = {0};
     if (ok)
         skipped_describe(reader_skipped(reader), &skipped);
     if (skipped.size)
-        log_warning("%s: %s", path, buffer_text(&skipped));
+        log_warning("%s", buffer_text(&skipped));
     buffer_free(&skipped);
     if (reader)
         reader_close(reader);
@@ -109,7 +111,7 @@ bool command_predict(int argc, char **argv, struct error *err)
     struct options options;
     if (!options_parse(&options, &usage, &settings, argc, argv, err))
         return false;
-    const bool ok = run(options.operands.items[0], options.operands.items[1], &settings, err);
+    const bool ok = run(options.operands, &settings, err);
     options_free(&options);
     return ok;
 }

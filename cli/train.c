@@ -117,7 +117,7 @@ static void describe_goal(const struct model *model, struct goal goal, struct bu
             out,
             "An extra error of %g%% is out of reach; the table shows the least that these networks allow.\n",
             100 * goal.value);
-    if (rating->uncompressed_error > rating->persistence_error)
+    if (rating->uncompressed_error > rating->persistence_error && rating->persistence_error > 0)
         buffer_append_text(out,
                            "Repeating the last value did better than the model. A longer record may help.\n");
 }

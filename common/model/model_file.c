@@ -62,6 +62,7 @@ static Slipcast__Target *target_to_message(const struct target *target)
     message->centre = target->centre;
     message->scale = target->scale;
     message->weight = target->weight;
+    message->has_in_days = message->in_days = target->in_days;
     return message;
 }
 
@@ -158,6 +159,7 @@ static struct target target_from_message(const Slipcast__Target *message, const 
         .comparison = (enum comparison)message->comparison,
         .threshold = message->threshold,
         .width = message->kind == TARGET_ANGLE || message->kind == TARGET_EVENT ? 2 : 1,
+        .in_days = message->in_days,
         .centre = message->centre,
         .scale = message->scale,
         .weight = message->weight,

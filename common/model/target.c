@@ -43,6 +43,8 @@ char *target_name_at(const struct target *target, int64_t horizon_s)
 {
     if (horizon_s < 0)
         return duplicate_text(target->name);
+    if (target->in_days && horizon_s % DAY_S == 0)
+        return text_printf("%s+%" PRId64 "d", target->name, horizon_s / DAY_S);
     /* Hours also beyond a day, so that 1h..48h names its columns alike. */
     if (horizon_s % HOUR_S == 0)
         return text_printf("%s+%" PRId64 "h", target->name, horizon_s / HOUR_S);

@@ -9,8 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define STARTING_GAIN 0.4F /* hidden units start nearly linear, and bend where the data asks for it */
-
 /* What the line misses in each row, scaled to a mean square of 1 so that one recipe suits every task. */
 static float *find_misses(const struct dataset *data, struct ensemble *ensemble)
 {
@@ -44,13 +42,14 @@ static void fit_member(void *context, size_t index)
     struct ensemble *ensemble = job->ensemble;
     const struct recipe *recipe = &ensemble->recipe;
     struct network_shape shape = ensemble->line->shape;
-    shape.hidden[shape.hidden_count++] = recipe->width;
+    while (shape.hidden_count < recipe->depth)
+        shape.hidden[shape.hidden_count++] = recipe->width;
     shape.activation = ACTIVATION_SILU;
     shape.skip = true;
     struct network *member = ensemble->members[index] = network_create(&shape);
     network_randomise(member, &(struct random){job->seeds[index]});
     for (size_t i = 0; i < shape.inputs * recipe->width; i++)
-        member->layers[0].weights[i] *= STARTING_GAIN;
+        member->layers[0].weights[i] *= (float)recipe->starting_gain;
     memset(member->output->weights, 0, recipe->width * shape.outputs * sizeof(float));
     if (job->examples.class_count)
         memcpy(member->output->biases, ensemble->line->output->biases, shape.outputs * sizeof(float));
@@ -59,7 +58,7 @@ static void fit_member(void *context, size_t index)
         .batch = recipe->batch,
         .learning_rate = recipe->learning_rate,
         .weight_decay = recipe->weight_decay,
-        .dropout = recipe->dropout,
+
         .spare_skip = !job->data->model->cadence_s && line_is_least_squares(job->data),
         .patience = recipe->epochs,
         .seed = job->seeds[index],
@@ -115,22 +114,31 @@ static void add_scaled(float *sum, const float *values, size_t count, float scal
         sum[i] += scale * values[i];
 }
 
+static void place_layer(struct layer *whole, const struct layer *part, size_t first_input,
+                        size_t first_output)
+{
+    for (size_t input = 0; input < part->inputs; input++)
+        add_scaled(whole->weights + (first_input + input) * whole->outputs + first_output,
+                   part->weights + input * part->outputs, part->outputs, 1);
+    add_scaled(whole->biases + first_output, part->biases, part->outputs, 1);
+}
+
 struct network *ensemble_merge(const struct ensemble *ensemble, double blend)
 {
     if (blend == 0)
         return network_copy(ensemble->line);
     const size_t members = ensemble->recipe.members, width = ensemble->recipe.width;
     struct network_shape shape = ensemble->members[0]->shape;
-    shape.hidden[0] = members * width;
+    for (size_t i = 0; i < shape.hidden_count; i++)
+        shape.hidden[i] = members * width;
     struct network *merged = network_create(&shape);
     add_scaled(merged->skip->weights, ensemble->line->output->weights, shape.inputs * shape.outputs, 1);
     add_scaled(merged->output->biases, ensemble->line->output->biases, shape.outputs, 1);
     const float share = (float)(blend * ensemble->miss_scale / (double)members);
     for (size_t m = 0; m < members; m++) {
         const struct network *member = ensemble->members[m];
-        for (size_t input = 0; input <= shape.inputs; input++) /* the biases are one more row */
-            add_scaled(merged->layers[0].weights + (input * members + m) * width,
-                       member->layers[0].weights + input * width, width, 1);
+        for (size_t i = 0; i < shape.hidden_count; i++)
+            place_layer(&merged->layers[i], &member->layers[i], i ? m * width : 0, m * width);
         add_scaled(merged->output->weights + m * width * shape.outputs, member->output->weights,
                    width * shape.outputs, share);
         add_scaled(merged->output->biases, member->output->biases, shape.outputs, share);

@@ -9,8 +9,10 @@ enum { ENSEMBLE_MAX_MEMBERS = 16 };
 
 struct recipe {
     double ridge_penalty; /* 0 to choose it on the hold-out */
-    size_t members, width, epochs, batch;
-    double learning_rate, weight_decay, dropout;
+    size_t members, depth, width, epochs, batch;
+    double learning_rate, weight_decay;
+    double starting_gain; /* of the first layer: below 1, units start nearly linear and bend only where they
+                             must */
 };
 
 struct ensemble {

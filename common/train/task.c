@@ -70,6 +70,8 @@ static bool settle_horizons(struct model *model, const struct table *table, cons
     } else if (text && !none) {
         return FAIL_USAGE(err, "--horizon needs times, and the data has none; name their column with --time");
     }
+    for (size_t t = 0; t < model->target_count; t++)
+        model->targets[t].in_days = text && strpbrk(text, "dw") && !strpbrk(text, "hm");
     if (model->forecasts)
         return horizons_parse(model, text, err);
     model->horizons_s = allocate(1, sizeof(int64_t));

@@ -28,6 +28,7 @@ static struct recipe usual_recipe(const struct dataset *data, bool quick)
         .members = quick   ? 1
                    : timed ? 4
                            : 2,
+        .depth = 1,
         .width = quick   ? 32
                  : timed ? 24
                          : 64,
@@ -36,6 +37,7 @@ static struct recipe usual_recipe(const struct dataset *data, bool quick)
                           : CLAMP(UNTIMED_ROWS_TO_SEE / rows, 3, 150),
         .batch = CLAMP(rows / 32, 16, 256),
         .learning_rate = 0.008,
+        .starting_gain = 0.4,
         .weight_decay = timed ? CLAMP(800 / dataset_spells(data), 0.3, 4) : 0.05,
     };
 }
@@ -73,28 +75,44 @@ static struct rehearsal rehearse(const struct dataset *data, const struct exampl
     return result;
 }
 
-/* Starts from the usual recipe, and leaves it only for a weight decay that is plainly better: less for data
- * with little noise, or else more. */
+/* For data with little noise and much shape. */
+static struct recipe bolder(struct recipe recipe, bool timed)
+{
+    recipe.weight_decay /= DECAY_STEP;
+    if (!timed) {
+        recipe.members = 1;
+        recipe.depth = 2;
+        recipe.starting_gain = 1;
+    }
+    return recipe;
+}
+
+static struct recipe warier(struct recipe recipe)
+{
+    recipe.weight_decay *= DECAY_STEP / 2;
+    return recipe;
+}
+
+/* Starts from the usual recipe, and leaves it only for one that is plainly better. Bolder comes first, and
+ * again if it wins. */
 static struct rehearsal find_recipe(const struct dataset *data, bool quick, uint64_t seed,
                                     struct stage *stage)
 {
     const struct examples examples = dataset_examples(data);
     const size_t count = quick || !examples.held_out_count ? 1 : MOST_REHEARSALS;
-    struct recipe recipe = usual_recipe(data, quick);
+    struct recipe recipe = usual_recipe(data, quick), best_recipe = recipe;
     struct rehearsal best = {0};
-    double step = 1 / DECAY_STEP;
     for (size_t i = 0; i < count; i++) {
         struct stage part = stage_part(stage, (double)i / (double)count, (double)(i + 1) / (double)count);
         struct rehearsal tried = rehearse(data, &examples, recipe, seed, &part);
-        if (!i || held_out_plainly_better(&examples, tried.network, best.network)) {
-            rehearsal_free(&best);
+        recipe.ridge_penalty = tried.ensemble->recipe.ridge_penalty;
+        const bool wins = !i || held_out_plainly_better(&examples, tried.network, best.network);
+        rehearsal_free(wins ? &best : &tried);
+        if (wins) {
             best = tried;
-        } else {
-            rehearsal_free(&tried);
-            step = DECAY_STEP / 2;
+            best_recipe = recipe;
         }
-        recipe.ridge_penalty = best.ensemble->recipe.ridge_penalty;
-        recipe.weight_decay = best.ensemble->recipe.weight_decay * step;
+        recipe = wins ? bolder(best_recipe, data->model->cadence_s > 0) : warier(best_recipe);
     }
     return best;
 }

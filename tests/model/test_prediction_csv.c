@@ -20,6 +20,9 @@ TEST(forecasts_have_a_column_a_horizon_and_angles_come_with_their_parts)
                (const float[]){-3.25F, -0.00001F, 0.0123F},
                "time,temp+0h,temp+24h,temp+48h,known_at\n2020-01-01T00:00:00Z,-3.2500,0.0000,0.0123,2020-01-"
                "01T01:00:00Z\n");
+    assert_csv(station_dataset(400, (struct wish){.target = "temp", .horizon = "1d..2d"}),
+               (const float[]){1, 2},
+               "time,temp+1d,temp+2d,known_at\n2020-01-01T00:00:00Z,1.0000,2.0000,2020-01-01T01:00:00Z\n");
     assert_csv(station_dataset(400, (struct wish){.target = "wind_dir", .horizon = "1h"}),
                (const float[]){-0.5F, 0},
                "time,wind_dir+1h,wind_dir+1h:sin,wind_dir+1h:cos,known_at\n"
