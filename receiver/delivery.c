@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/units.h"
+#include "receiver/forecast.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -111,16 +112,22 @@ static int64_t served_from_s(const struct delivery *delivery, const struct model
 }
 
 /* Before the station takes the new state. */
-static void store_block(const struct delivery *delivery, const struct model *model,
-                        const struct block_summary *summary, const struct arrival *arrival)
+static void choose_segment(const struct delivery *delivery, const struct model *model, bool key)
 {
     struct station *station = delivery->station;
     if (station->segment.model_id != model->id || segment_full(&station->segment)) {
         seal_segment(delivery);
-        segment_begin(&station->segment, model, summary->key ? NULL : head_of(station)->state);
+        segment_begin(&station->segment, model, key ? NULL : head_of(station)->state);
     }
+}
+
+static void store_block(const struct delivery *delivery, const struct model *model,
+                        const struct block_summary *summary, const struct arrival *arrival)
+{
+    struct station *station = delivery->station;
     const struct stored_block block = {delivery->message->block.data, delivery->message->block.len,
-                                       arrival->hidden, served_from_s(delivery, model, summary->last_time_s)};
+                                       arrival->hidden, served_from_s(delivery, model, summary->last_time_s),
+                                       forecast_widening(station)};
     segment_add(&station->segment, &block, arrival->readings, arrival->low_s, arrival->high_s);
 }
 
@@ -229,7 +236,7 @@ bool delivery_take(const struct delivery *delivery, struct catalogue *catalogue,
     intake_taken(delivery->intake, &arrival.position, block->data, block->len);
 
     note_gap(delivery, model, &arrival);
-    store_block(delivery, model, &summary, &arrival);
+    choose_segment(delivery, model, summary.key);
     adopt_state(station, next, arrival.readings > 0);
     station->position = arrival.position;
     station->missing_model = 0;
@@ -239,6 +246,7 @@ bool delivery_take(const struct delivery *delivery, struct catalogue *catalogue,
         if (delivery->message->has_summary)
             take_summary(delivery);
     }
+    store_block(delivery, model, &summary, &arrival);
     buffer_free(&arrival.earlier);
     return true;
 }

@@ -29,6 +29,11 @@ struct freshness forecast_freshness(const struct station *station, int64_t now_s
 bool forecast_make(struct forecast *forecast, const struct station *station, int64_t now_s,
                    int64_t stale_after_s);
 
+/* No hold-out knows a season that it has not seen, but the station's live error does, so intervals follow it.
+ * This gives the factor in sixteenths of a doubling, which history keeps with each block. */
+int forecast_widening(const struct station *station);
+void forecast_widen(const struct model *model, int widening, float *half_widths);
+
 /* The 80% interval of an output that is a number or a counter's increase. */
 void forecast_interval(const struct model *model, size_t output, float value, float half_width, float *low,
                        float *high);

@@ -42,6 +42,7 @@ struct playback {
     struct stored_block awaited; /* its next block, if `awaiting` */
     bool awaiting;
     struct decoding shown;
+    int shown_widening;
 
     float outputs[MODEL_MAX_OUTPUTS], half_widths[MODEL_MAX_OUTPUTS];
 };
@@ -235,8 +236,10 @@ static enum playback_step catch_up(struct playback *playback, int64_t time_s, st
     struct block_summary summary;
     if (!serving_decode(track->decoding.state, block->bytes, block->size, NULL, NULL, &summary, err))
         return PLAYBACK_FAILED;
-    if (summary.readings > block->hidden)
+    if (summary.readings > block->hidden) {
         decoding_set(&playback->shown, &track->decoding);
+        playback->shown_widening = block->widening;
+    }
     return PLAYBACK_WORKING;
 }
 
@@ -256,6 +259,7 @@ static enum playback_step served_row(struct playback *playback, struct playback_
     if (!shown->model || (shown->model->cadence_s && !forecast_rolls(shown, time_s)))
         return PLAYBACK_WORKING;
     serving_forecast(shown->state, time_s, playback->outputs, playback->half_widths);
+    forecast_widen(shown->model, playback->shown_widening, playback->half_widths);
     *row = (struct playback_row){shown->model,
                                  time_s,
                                  serving_time_s(shown->state),
@@ -277,6 +281,7 @@ enum playback_step playback_next(struct playback *playback, struct playback_row 
     const struct decoding *reading = &playback->window[playback->window_next++];
     const int64_t time_s = serving_time_s(reading->state);
     serving_forecast(reading->state, time_s, playback->outputs, playback->half_widths);
+    forecast_widen(reading->model, playback->block.widening, playback->half_widths);
     *row = (struct playback_row){reading->model,       time_s, playback->known_at_s, false, playback->outputs,
                                  playback->half_widths};
     return PLAYBACK_ROW;

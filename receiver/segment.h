@@ -9,7 +9,8 @@ struct segment {
     uint64_t readings;                     /* hidden ones left out */
     int64_t low_s, high_s;                 /* the least and greatest of their times, if there are any */
     int64_t first_served_s, last_served_s; /* of its first block with readings, and of its last */
-    struct buffer bytes;                   /* empty until segment_begin() */
+    int last_widening;
+    struct buffer bytes; /* empty until segment_begin() */
 };
 
 struct stored_block {
@@ -17,6 +18,7 @@ struct stored_block {
     size_t size;
     size_t hidden;    /* its first readings, which a reinstalled sender repeated */
     int64_t served_s; /* the earliest reading's time at which clients had it */
+    int widening;     /* of the intervals while it was the newest: see forecast_widening() */
 };
 
 /* A codec state after its length. NULL is saved as nothing, and restoring that leaves the state alone. */
@@ -40,6 +42,7 @@ void segment_restore(struct segment *segment, struct cursor *in);
 struct segment_reader {
     struct cursor in;
     int64_t served_s;
+    int widening;
 };
 
 /* Sets `state`, a new one of the segment's model, to the checkpoint. */

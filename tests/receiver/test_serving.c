@@ -85,6 +85,43 @@ TEST(a_remembered_forecast_is_never_out_of_date)
     forecast_memo_free(&memo);
 }
 
+TEST(intervals_follow_the_live_error_and_history_keeps_them)
+{
+    struct rig *rig = *state;
+    enum { DAYS = 60 };
+    const double rated = rig->model->rating.blocks[0].error;
+    float told[DAYS];
+    struct forecast forecast;
+    for (size_t day = 0; day < DAYS; day++) {
+        const double error = day < 30 ? rated / 100 : 2 * rated;
+        if (day)
+            score_pack(rig->model, &(struct score_report){error, error, error, .scored = 64}, &rig->summary);
+        rig_deliver(rig, 24, 1);
+        forecast_make(&forecast, rig_station(rig), 0, 0);
+        told[day] = forecast.half_widths[0];
+        if (day == 40) {
+            rig_stop(rig);
+            rig_start(rig);
+        }
+    }
+    assert_between(told[29] / told[0], 0.69, 0.95);
+    assert_between(told[DAYS - 1] / told[0], 1.5, 2.2);
+
+    for (enum playback_view view = PLAYBACK_DECODED; view <= PLAYBACK_SERVED; view++) {
+        struct error err;
+        struct playback *playback =
+            playback_open(ingest_database(rig->ingest), rig_station(rig), view, INT64_MIN, INT64_MAX, &err);
+        struct playback_row row;
+        for (size_t reading = 0; reading < 24 * (size_t)DAYS;) {
+            const enum playback_step step = playback_next(playback, &row, &err);
+            assert_true(step == PLAYBACK_ROW || step == PLAYBACK_WORKING);
+            if (step == PLAYBACK_ROW)
+                assert_near(row.half_widths[0], told[reading++ / 24], 0);
+        }
+        playback_close(playback);
+    }
+}
+
 static size_t changes_since(struct fleet *fleet, uint64_t *revision)
 {
     const struct roster roster = fleet_roster(fleet, *revision);
@@ -250,6 +287,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RIG_TEST(a_forecast_rolls_widens_and_goes_stale),
         RIG_TEST(a_remembered_forecast_is_never_out_of_date),
+        RIG_TEST(intervals_follow_the_live_error_and_history_keeps_them),
         RIG_TEST(followers_hear_of_blocks_and_of_the_clock_but_not_of_connections),
         RIG_TEST(any_range_of_any_blocks_plays_back),
         RIG_TEST(the_served_view_is_what_clients_were_told_through_an_outage),
