@@ -33,7 +33,9 @@ struct database {
 static enum database_fault fault_of(const struct database *db, int code)
 {
     int primary = code & 0xff, cause = sqlite3_system_errno(db->handle);
-    if (primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB || code == SQLITE_IOERR_CORRUPTFS)
+    /* Nothing stored comes near SQLite's limit, so only a garbled length is too big. */
+    if (primary == SQLITE_TOOBIG || primary == SQLITE_CORRUPT || primary == SQLITE_NOTADB ||
+        code == SQLITE_IOERR_CORRUPTFS)
         return DATABASE_CORRUPT;
     bool no_room = cause == ENOSPC || cause == EDQUOT || cause == EFBIG;
     if (primary == SQLITE_FULL || code == SQLITE_IOERR_SHMSIZE ||
@@ -243,6 +245,8 @@ static bool check_structure(struct database *db, struct error *err)
             note(db, SQLITE_CORRUPT);
         database_done(row);
     }
+    if (db->failed && sqlite3_errcode(db->handle) == SQLITE_ERROR)
+        db->fault = DATABASE_CORRUPT; /* a garbled table definition that still parses */
     return database_check(db, err);
 }
 

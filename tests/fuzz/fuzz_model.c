@@ -88,3 +88,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         try_edited(&files[bytes[0] % COUNT_OF(kinds)], bytes + 1, size - 1);
     return 0;
 }
+
+/* Trains the models before libFuzzer starts its clocks. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc, (void)argv;
+    return LLVMFuzzerTestOneInput((const uint8_t *)"", 0);
+}

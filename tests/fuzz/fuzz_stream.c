@@ -173,3 +173,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
         uses[bytes[0] / 2 % COUNT_OF(uses)](&subjects[bytes[0] % 2], bytes + 1, size - 1);
     return 0;
 }
+
+/* Trains the models before libFuzzer starts its clocks. */
+int LLVMFuzzerInitialize(int *argc, char ***argv);
+int LLVMFuzzerInitialize(int *argc, char ***argv)
+{
+    (void)argc, (void)argv;
+    return LLVMFuzzerTestOneInput((const uint8_t *)"", 0);
+}
