@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "codec/state.h"
-#include "info/kernel.h"
+
 #include "train/code_space.h"
 #include "train/phase_moments.h"
 #include "train/water_filling.h"
@@ -132,13 +132,14 @@ static struct passage pass_gaussian(struct channel *channel, double level)
 }
 
 /* For classes the message is taken after the softmax, where it falls into clusters, and the receiver averages
- * the sample's probabilities by how well each explains what it heard. */
+ * the sample's probabilities by how well each explains what it heard. The same kernel sums give log p(m|x) /
+ * p(m), whose mean is I(X;M); the closed-form kernel bound is up to a bit higher where clusters overlap. */
 static struct passage pass_kernel(struct channel *channel, double variance)
 {
     const size_t rows = MIN(channel->sample.rows, KERNEL_ROWS), count = channel->model->output_count;
     const float *probabilities = channel->sample.noiseless;
     struct random rng = {1};
-    double sum = 0;
+    double sum = 0, bits = 0;
     float *distances = allocate(rows, sizeof *distances);
     for (size_t row = 0; row < rows; row++) {
         float heard[MODEL_MAX_OUTPUTS], belief[MODEL_MAX_OUTPUTS] = {0}, nearest = INFINITY, total = 0;
@@ -163,9 +164,10 @@ static struct passage pass_kernel(struct channel *channel, double variance)
         for (size_t j = 0; j < count; j++)
             belief[j] /= total;
         sum += bound_distortion(channel->model, probabilities + row * count, belief);
+        bits += ((nearest - distances[row]) / M_LN2 - log2(total / (double)rows)) / (double)rows;
     }
     free(distances);
-    const double bits = kernel_bound_bits(probabilities, rows, count, variance, 0);
+
     return (struct passage){sum / (double)rows, bits, bits};
 }
 

@@ -208,24 +208,28 @@ static void choose_ending(struct clustering *task, struct class_clusters *cluste
     const struct class_clusters start = *clusters;
     double *start_means = duplicate(start.means, size, sizeof(double));
     struct class_clusters trial = {.means = allocate(size, sizeof(double))};
+    const double wanted_bits = task->demand.bits;
     double least = INFINITY;
+    task->demand.bits *= 1 - CLUSTERS_TOLERANCE / 2;
     for (int ending = 0; ending < ENDINGS; ending++) {
         double *means = trial.means;
         trial = start;
         trial.means = memcpy(means, start_means, size * sizeof(double));
         merge_down(task, &trial, 1, ending ? 0.15 : 0);
         const struct cost cost = cost_of(task, &trial);
-        /* Bits over the demand will have to go by sending only some of a cluster, which wastes as many again.
-         */
-        const double loss = isnan(task->demand.bits)
+        /* Bits well over the demand will have to go by sending only some of a cluster, which wastes as many
+         * again. */
+        const double over = cost.bits - wanted_bits, excess = MAX(over - CLUSTERS_TOLERANCE * wanted_bits, 0);
+        const double loss = isnan(wanted_bits)
                                 ? cost.bits
-                                : cost.distortion + 2 * trial.price * (cost.bits - task->demand.bits);
+                                : cost.distortion + MIN(trial.price, 1) * (over + excess) + fabs(over) / 20;
         if (loss < least) {
             least = loss;
             *clusters = trial;
             clusters->means = memcpy(start.means, trial.means, size * sizeof(double));
         }
     }
+    task->demand.bits = wanted_bits;
     free(trial.means);
     free(start_means);
 }
@@ -233,9 +237,13 @@ static void choose_ending(struct clustering *task, struct class_clusters *cluste
 /* Assigns the rows at the price that meets the demand. */
 static void land(struct clustering *task, struct class_clusters *clusters)
 {
-    double low = 1e-5, high = 4; /* a bit that is about the class is worth at most 1 */
+    /* A bit is worth at most one about the class, so a higher price is only for when there is no other way.
+     */
+    double low = 1e-5, high = 1;
     measure_losses(task, clusters);
-    for (int halving = 0; halving < 14; halving++) {
+    if (assign(task, clusters, high).bits > task->demand.bits * (1 + CLUSTERS_TOLERANCE))
+        high = 100;
+    for (int halving = 0; halving < 20; halving++) {
         const double price = sqrt(low * high);
         *(demand_ratio(task->demand, assign(task, clusters, price)) >= 1 ? &low : &high) = price;
     }
@@ -260,7 +268,7 @@ struct class_clusters class_clusters_find(const float *probabilities, size_t row
     }
     if (clusters.count <= FEW_CLUSTERS)
         choose_ending(&task, &clusters);
-    for (int round = 0; round < 8; round++) {
+    for (int round = 0; round < (clusters.count <= FEW_CLUSTERS ? 24 : 6); round++) {
         land(&task, &clusters);
         average(&task, &clusters);
     }

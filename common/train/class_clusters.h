@@ -7,6 +7,9 @@
 
 enum { CLUSTERS_MOST = 256 };
 
+/* With few clusters only some rates can be had without waste, so bits may miss their demand by this share. */
+#define CLUSTERS_TOLERANCE 0.02
+
 struct class_clusters {
     size_t count;
     double shares[CLUSTERS_MOST];

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 
 #include "train/bound.h"
+#include "train/class_clusters.h"
 #include "train/code_space.h"
 #include "train/tier_design.h"
 #include "train/tier_tables.h"
@@ -170,7 +171,10 @@ static struct cost add_tier_by_divergence(struct code *code, const struct code_b
     const struct code_sample *sample = brief->judged->rows >= ENOUGH_ROWS ? brief->judged : brief->training;
     const struct tier_brief tier_brief = {brief->model, code, sample, NULL, brief->demand, 1024, brief->seed};
     code->tables->by_divergence = true;
-    const struct candidate found = judge(&tier_brief, brief->judged, tier_design_classes(&tier_brief));
+    struct candidate found = {tier_design_classes(&tier_brief), {0, 0}};
+    found.cost = tier_trial(&tier_brief, found.tier, brief->judged, tier_brief.length, NULL);
+    if (isnan(brief->demand.bits) || fabs(demand_ratio(brief->demand, found.cost) - 1) > CLUSTERS_TOLERANCE)
+        found = judge(&tier_brief, brief->judged, found.tier);
     code->tables->tiers[code->tables->n_tiers++] = found.tier;
     return found.cost;
 }

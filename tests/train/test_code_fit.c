@@ -144,7 +144,7 @@ TEST(sure_classes_are_merged_without_wasting_bits)
             left -=
                 clusters.shares[k] * clusters.means[k * CLASSES + j] * log2(clusters.means[k * CLASSES + j]);
     }
-    assert_near(bits, 2, 0.02);
+    assert_near(bits, 1.99, 1.99 * CLUSTERS_TOLERANCE);
     assert_near(3 - left, bits, 0.02);
     class_clusters_free(&clusters);
     free(probabilities);
