@@ -11,6 +11,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { MOST_AWAITED = 1 << 18 }; /* outcomes that truth.h must remember */
+
 static char *output_name(const struct model *model, const struct target *target, int64_t horizon_s,
                          size_t part)
 {
@@ -50,6 +52,12 @@ bool model_list_outputs(struct model *model, struct error *err)
                           "the targets, horizons and classes make %" PRIu64
                           " outputs, and the limit is %d: ask for fewer",
                           count, MODEL_MAX_OUTPUTS);
+    const int64_t reach_s = MAX(model->horizons_s[model->horizon_count - 1], model->window_s);
+    if (model->cadence_s && reach_s / model->cadence_s * (int64_t)model->target_count > MOST_AWAITED)
+        return FAIL_USAGE(err,
+                          "the targets times the readings in the longest horizon are more than the limit of "
+                          "%d: ask for fewer, or give a longer --cadence",
+                          MOST_AWAITED);
     model->class_count = model->targets[0].labels ? model->targets[0].width : 0;
     model->output_count = (size_t)count;
     struct output *output = model->outputs = allocate(model->output_count, sizeof *output);
@@ -195,8 +203,9 @@ void model_finish_outputs(const struct model *model, float *outputs)
     for (size_t t = 0; t < model->target_count; t++) {
         const float centre = model->targets[t].centre, scale = model->targets[t].scale;
         const size_t count = model->targets[t].width * model->horizon_count;
+        const float least = model->targets[t].never_negative ? 0 : -INFINITY;
         for (size_t i = 0; i < count; i++)
-            outputs[i] = centre + scale * outputs[i];
+            outputs[i] = MAX(centre + scale * outputs[i], least);
         outputs += count;
     }
 }

@@ -62,6 +62,7 @@ static Slipcast__Target *target_to_message(const struct target *target)
     message->centre = target->centre;
     message->scale = target->scale;
     message->weight = target->weight;
+    message->has_never_negative = message->never_negative = target->never_negative;
     message->has_in_days = message->in_days = target->in_days;
     return message;
 }
@@ -160,6 +161,7 @@ static struct target target_from_message(const Slipcast__Target *message, const 
         .threshold = message->threshold,
         .width = message->kind == TARGET_ANGLE || message->kind == TARGET_EVENT ? 2 : 1,
         .in_days = message->in_days,
+        .never_negative = message->never_negative,
         .centre = message->centre,
         .scale = message->scale,
         .weight = message->weight,

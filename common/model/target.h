@@ -24,10 +24,11 @@ struct target {
     enum target_kind kind;
     enum comparison comparison; /* of an event */
     double threshold;
-    double *classes; /* of a class: the column's value for each, in rising order */
-    char **labels;   /* of a class or an event, else NULL */
-    size_t width;    /* outputs at each horizon: 1, 2 for an angle, or the number of labels */
-    bool in_days;    /* its horizons were asked for in days, and are named so */
+    double *classes;     /* of a class: the column's value for each, in rising order */
+    char **labels;       /* of a class or an event, else NULL */
+    size_t width;        /* outputs at each horizon: 1, 2 for an angle, or the number of labels */
+    bool in_days;        /* its horizons were asked for in days, and are named so */
+    bool never_negative; /* as rain is: no prediction goes below 0 */
     /* Networks give (prediction - centre) / scale. For classes and angles these are 0 and 1. */
     float centre, scale;
     float weight; /* of its squared error, so that targets in different units count alike */

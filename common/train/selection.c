@@ -5,12 +5,21 @@
 #include "model/features.h"
 #include "train/feature_fit.h"
 #include "train/held_out.h"
+#include "train/spread.h"
 #include "train/uncompressed.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { FOLDS = 3, BLOCKS = 7 * FOLDS, FEWEST_ROWS = 300, MOST_COLUMNS = 256, MOST_NAMES = 12 };
+enum {
+    FOLDS = 3,
+    BLOCKS = 7 * FOLDS,
+    FEWEST_ROWS = 300,
+    MOST_COLUMNS = 256,
+    MOST_NAMES = 12,
+    ENOUGH_TO_SHOW_CHANCE = 12
+};
 enum { MOST_JUDGES = 4000, MOST_VERDICTS = 200000 }; /* in a fold: rows, and rows × columns */
 #define TOLERATED_LOSS 3e-4 /* a share of the loss, for all dropped columns together */
 
@@ -120,25 +129,39 @@ static bool is_needed(const struct model *model, size_t column, const bool *drop
     return false;
 }
 
-/* From the last column to the first, since files tend to begin with what matters. */
-static size_t find_unhelpful(struct trial *trial, bool *dropped)
+/* Drops each column whose absence raises the loss by less than the share `bar`, from the last to the first,
+ * since files tend to begin with what matters. Notes those changes. */
+static void drop_below(struct trial *trial, double bar, bool *dropped, struct spread *changes)
 {
     const struct model *model = trial->data->model;
-    size_t inputs = 0, count = 0;
+    size_t inputs = 0;
     for (size_t column = 0; column < model->schema->column_count; column++)
         inputs += model_reads_column(model, column);
-    double least = trial_loss(trial);
-    for (size_t column = model->schema->column_count; column-- > 0 && count + 1 < inputs;) {
-        if (is_needed(model, column, dropped))
+    double before = trial_loss(trial), least = before;
+    for (size_t column = model->schema->column_count; column-- > 0 && changes->count + 1 < inputs;) {
+        if (dropped[column] || is_needed(model, column, dropped))
             continue;
         hide_column(trial, column, true);
         const double loss = trial_loss(trial);
-        dropped[column] = loss <= (1 + TOLERATED_LOSS) * least;
-        count += dropped[column];
-        least = MIN(least, loss);
+        dropped[column] = loss <= MAX((1 + bar) * before, (1 + TOLERATED_LOSS) * least);
         hide_column(trial, column, dropped[column]);
+        if (dropped[column]) {
+            spread_add(changes, before > 0 ? loss / before - 1 : 0);
+            before = loss;
+            least = MIN(least, loss);
+        }
     }
-    return count;
+}
+
+/* Among many useless columns some seem to help by chance. Those that were dropped show how much chance does.
+ */
+static size_t find_unhelpful(struct trial *trial, bool *dropped)
+{
+    struct spread changes = {0};
+    drop_below(trial, 0, dropped, &changes);
+    if (changes.count >= ENOUGH_TO_SHOW_CHANCE)
+        drop_below(trial, 2 * hypot(spread_mean(&changes), spread_deviation(&changes)), dropped, &changes);
+    return changes.count;
 }
 
 static void remove_input(struct task *task, const char *name)

@@ -10,6 +10,7 @@ void spread_add(struct spread *spread, double value)
         return;
     if (!spread->count++)
         spread->first = spread->low = spread->high = value;
+    spread->zeros += value == 0;
     spread->low = MIN(spread->low, value);
     spread->high = MAX(spread->high, value);
     const double offset = value - spread->first;

@@ -4,7 +4,7 @@
 #include <stddef.h>
 
 struct spread {
-    size_t count;
+    size_t count, zeros;
     double low, high;
     double first, sums[3]; /* of the powers of each number less the first, which keeps them precise */
 };

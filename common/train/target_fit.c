@@ -84,6 +84,9 @@ static void set_scales(struct model *model, const struct spread *values, const s
             target->centre = (float)spread_mean(&values[t]);
             target->scale = deviation > 1 / TARGET_MAX_SIZE ? (float)deviation : 1;
         }
+        /* Only a pile of zeros shows a floor. A mild record may just happen to stop at 0 °C. */
+        target->never_negative =
+            target->width == 1 && values[t].low == 0 && 10 * values[t].zeros > values[t].count;
         const double miss = spread_deviation(&misses[t]),
                      size = miss > 0 ? MAX(miss, target->scale / 100) : target->scale;
         first_size = t ? first_size : size;

@@ -12,6 +12,14 @@ static const struct {
     enum comparison comparison;
 } signs[] = {{">=", AT_LEAST}, {"<=", AT_MOST}, {"==", EQUAL}, {">", ABOVE}, {"<", BELOW}, {"=", EQUAL}};
 
+void column_heed(struct column *column)
+{
+    if (column->kind == COLUMN_IGNORED) {
+        column->kind = column->label_count ? COLUMN_TEXT : COLUMN_NUMBER;
+        column->reason = IGNORED_NOT;
+    }
+}
+
 /* Inserts each new value in its place. */
 static bool collect_classes(struct target *target, const struct table *table, struct error *err)
 {
@@ -36,9 +44,10 @@ static bool collect_classes(struct target *target, const struct table *table, st
     return count > 1 || FAIL(err, "the target %s never varies, so there is nothing to predict", target->name);
 }
 
-static bool settle_column(struct target *target, const struct table *table, bool classify, struct error *err)
+static bool settle_column(struct target *target, struct column *column, const struct table *table,
+                          bool classify, struct error *err)
 {
-    const struct column *column = &table->schema->columns[target->column];
+    column_heed(column);
     target->name = duplicate_text(column->name);
     if (classify || column->kind == COLUMN_TEXT) {
         target->kind = TARGET_CLASS;
@@ -52,9 +61,10 @@ static bool settle_column(struct target *target, const struct table *table, bool
     return true;
 }
 
-static bool settle_threshold(struct target *target, const struct column *column, const char *text,
+static bool settle_threshold(struct target *target, struct column *column, const char *text,
                              struct error *err)
 {
+    column_heed(column);
     text += strspn(text, " ");
     if (column->kind != COLUMN_TEXT)
         return parse_real(text, &target->threshold, err);
@@ -67,7 +77,7 @@ static bool settle_threshold(struct target *target, const struct column *column,
     return true;
 }
 
-static bool settle_event(struct target *target, const struct schema *schema, const char *text, size_t sign_at,
+static bool settle_event(struct target *target, struct schema *schema, const char *text, size_t sign_at,
                          struct error *err)
 {
     size_t s = 0;
@@ -103,14 +113,15 @@ static bool add_target(struct model *model, const struct table *table, const cha
     *target = (struct target){.scale = 1, .weight = 1};
     const size_t sign_at = strcspn(text, "<>=");
     if (schema_find(table->schema, text, &target->column, err)) {
-        if (!has_values(table, target->column, err) || !settle_column(target, table, classify, err))
+        if (!has_values(table, target->column, err) ||
+            !settle_column(target, &model->schema->columns[target->column], table, classify, err))
             return false;
-    } else if (!text[sign_at] || !settle_event(target, table->schema, text, sign_at, err) ||
+    } else if (!text[sign_at] || !settle_event(target, model->schema, text, sign_at, err) ||
                !has_values(table, target->column, err)) {
         return FAIL_WITHIN(err, "--target");
     }
     if (target->kind == TARGET_CLASS || target->kind == TARGET_EVENT)
-        target_set_labels(target, &table->schema->columns[target->column]);
+        target_set_labels(target, &model->schema->columns[target->column]);
     for (const struct target *earlier = model->targets; earlier < target; earlier++) {
         if (strcmp(earlier->name, target->name) == 0) {
             target_free(&model->targets[--model->target_count]);

@@ -128,15 +128,6 @@ static bool choose_inputs(bool *chosen, const struct model *model, const struct 
     return true;
 }
 
-/* A column that the user asks for is read as numbers, whatever it looked like. */
-static void heed_column(struct column *column)
-{
-    if (column->kind == COLUMN_IGNORED) {
-        column->kind = COLUMN_NUMBER;
-        column->reason = IGNORED_NOT;
-    }
-}
-
 static bool settle_inputs(struct task *task, const struct task_options *options, struct error *err)
 {
     struct schema *schema = task->model->schema;
@@ -146,11 +137,10 @@ static bool settle_inputs(struct task *task, const struct task_options *options,
     for (size_t i = 0; i < schema->column_count; i++) {
         if (chosen[i]) {
             task->inputs[task->input_count++] = i;
-            heed_column(&schema->columns[i]);
+            column_heed(&schema->columns[i]);
         }
     }
-    for (size_t t = 0; t < task->model->target_count; t++)
-        heed_column(&schema->columns[task->model->targets[t].column]);
+
     free(chosen);
     return ok;
 }

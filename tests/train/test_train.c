@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "base/units.h"
 #include "support/check.h"
 #include "support/tasks.h"
 #include "train/bottleneck.h"
@@ -85,6 +86,51 @@ TEST(a_linear_task_gets_a_linear_model)
     trainer_free(trainer);
 }
 
+TEST(a_forecast_of_rain_is_never_negative)
+{
+    const struct wish wish = {.target = "rain,temp", .horizon = "2h"};
+    struct trainer *trainer = prepare_station(options_of_wish(&wish));
+    float least = INFINITY;
+    for (size_t row = 0; row < trainer->data->rows; row++)
+        least = MIN(least, trainer->uncompressed[2 * row]);
+    assert_near(least, 0, 0);
+    assert_false(trainer->data->model->targets[1].never_negative);
+    trainer_free(trainer);
+}
+
+TEST(like_sensors_do_not_derail_a_forecast_in_an_unseen_season)
+{
+    struct buffer text = {0}, summer = {0};
+    struct random rng = {1};
+    double weather = 0;
+    buffer_append_text(&text, "time,temp,vapour,density,radiated\n");
+    for (int64_t hour = 0; hour < 1700; hour++) {
+        if (hour == 1200)
+            buffer_append(&summer, text.bytes, text.size);
+        weather = 0.97 * weather + 0.5 * random_normal(&rng);
+        const double temp = (hour < 1200 ? 22 : 2) + 4 * sin(2 * M_PI * (double)hour / 24) + weather;
+        buffer_printf(&text, "%s,%.4f,%.4f,%.4f,%.4f\n", format_time(STATION_START_S + hour * HOUR_S).text,
+                      temp, 6.1 * exp(17.3 * temp / (temp + 237)), 353000 / (temp + 273),
+                      pow((temp + 273) / 65, 4));
+    }
+    const struct wish wish = {.target = "temp", .horizon = "12h", .inputs = "temp,vapour,density,radiated"};
+    const struct train_options options = options_of_wish(&wish);
+    struct trainer *trainer = prepare(&summer, &options);
+    const struct model *model = trainer->data->model;
+    struct table *table = table_of_text(buffer_text(&text), model);
+    struct history *history = history_create(model);
+    for (size_t row = 1300; row + 12 < table->row_count; row++) {
+        float forecast;
+        history_add(history, table->times_s[row], table_row(table, row));
+        model_predict_uncompressed(model, history, &forecast);
+        assert_near(forecast, table_row(table, row + 12)[0], 14);
+    }
+    history_free(history);
+    table_free(table);
+    buffer_free(&text);
+    trainer_free(trainer);
+}
+
 TEST(a_short_message_loses_next_to_nothing_and_grows_with_the_bits)
 {
     struct trainer *trainer = prepare_station(options_of_wish(&next_day));
@@ -158,6 +204,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(inputs_that_only_help_together_are_kept_and_noise_is_dropped),
         cmocka_unit_test(a_linear_task_gets_a_linear_model),
+        cmocka_unit_test(a_forecast_of_rain_is_never_negative),
+        cmocka_unit_test(like_sensors_do_not_derail_a_forecast_in_an_unseen_season),
         cmocka_unit_test(a_short_message_loses_next_to_nothing_and_grows_with_the_bits),
         cmocka_unit_test(shapes_and_epochs_are_as_asked),
         cmocka_unit_test(a_heavier_penalty_leaves_fewer_bits_in_the_channel),
