@@ -164,6 +164,7 @@ struct network *uncompressed_fit(struct dataset *data, bool quick, uint64_t seed
     struct ensemble *ensemble = rehearsal.ensemble;
     model->uncompressed = refits ? refit(data, ensemble->recipe, rehearsal.blend, seed, &second)
                                  : network_copy(rehearsal.network);
+    free(model->uncompressed_curve.points);
     model->uncompressed_curve = ensemble->curve;
     ensemble->curve = (struct curve){0};
     ensemble_free(ensemble);

@@ -1,8 +1,8 @@
 #include "base/memory.h"
-#include "base/units.h"
 #include "support/check.h"
 #include "support/tasks.h"
 #include "train/bottleneck.h"
+#include "train/line.h"
 
 /* Frees the text. */
 static struct trainer *prepare(struct buffer *text, const struct train_options *options)
@@ -98,37 +98,25 @@ TEST(a_forecast_of_rain_is_never_negative)
     trainer_free(trainer);
 }
 
-TEST(like_sensors_do_not_derail_a_forecast_in_an_unseen_season)
+/* With so few spells of weather, the hold-out alone may favour a penalty that is not safe in another season.
+ */
+TEST(a_short_record_gets_a_firm_line_that_still_follows_the_target)
 {
-    struct buffer text = {0}, summer = {0};
-    struct random rng = {1};
-    double weather = 0;
-    buffer_append_text(&text, "time,temp,vapour,density,radiated\n");
-    for (int64_t hour = 0; hour < 1700; hour++) {
-        if (hour == 1200)
-            buffer_append(&summer, text.bytes, text.size);
-        weather = 0.97 * weather + 0.5 * random_normal(&rng);
-        const double temp = (hour < 1200 ? 22 : 2) + 4 * sin(2 * M_PI * (double)hour / 24) + weather;
-        buffer_printf(&text, "%s,%.4f,%.4f,%.4f,%.4f\n", format_time(STATION_START_S + hour * HOUR_S).text,
-                      temp, 6.1 * exp(17.3 * temp / (temp + 237)), 353000 / (temp + 273),
-                      pow((temp + 273) / 65, 4));
-    }
-    const struct wish wish = {.target = "temp", .horizon = "12h", .inputs = "temp,vapour,density,radiated"};
-    const struct train_options options = options_of_wish(&wish);
-    struct trainer *trainer = prepare(&summer, &options);
-    const struct model *model = trainer->data->model;
-    struct table *table = table_of_text(buffer_text(&text), model);
-    struct history *history = history_create(model);
-    for (size_t row = 1300; row + 12 < table->row_count; row++) {
-        float forecast;
-        history_add(history, table->times_s[row], table_row(table, row));
-        model_predict_uncompressed(model, history, &forecast);
-        assert_near(forecast, table_row(table, row + 12)[0], 14);
-    }
-    history_free(history);
-    table_free(table);
-    buffer_free(&text);
-    trainer_free(trainer);
+    struct dataset *data = station_dataset(800, (struct wish){.target = "temp", .horizon = "1h..24h"});
+    struct examples examples = dataset_examples(data);
+    examples.held_out = examples.training; /* judged on these, no penalty at all would be best */
+    examples.held_out_count = examples.training_count;
+    double penalty = 0;
+    struct network *line = line_fit(data, &examples, &penalty);
+    assert_between(penalty, 0.1, 1);
+    float *predictions = dataset_predict(data, line);
+    double squares = 0;
+    for (size_t row = 0; row + 1 < data->rows; row++)
+        squares += pow(predictions[24 * row] - data->truth[24 * row], 2) / (double)data->rows;
+    assert_between(sqrt(squares), 0.15, 0.35);
+    free(predictions);
+    network_free(line);
+    dataset_free(data);
 }
 
 TEST(a_short_message_loses_next_to_nothing_and_grows_with_the_bits)
@@ -205,7 +193,7 @@ int main(void)
         cmocka_unit_test(inputs_that_only_help_together_are_kept_and_noise_is_dropped),
         cmocka_unit_test(a_linear_task_gets_a_linear_model),
         cmocka_unit_test(a_forecast_of_rain_is_never_negative),
-        cmocka_unit_test(like_sensors_do_not_derail_a_forecast_in_an_unseen_season),
+        cmocka_unit_test(a_short_record_gets_a_firm_line_that_still_follows_the_target),
         cmocka_unit_test(a_short_message_loses_next_to_nothing_and_grows_with_the_bits),
         cmocka_unit_test(shapes_and_epochs_are_as_asked),
         cmocka_unit_test(a_heavier_penalty_leaves_fewer_bits_in_the_channel),
