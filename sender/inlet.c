@@ -19,45 +19,68 @@ struct inlet {
 
     int fd, original_flags;
     bool dry; /* announced since the last read */
-    bool ended;
+    bool may_end, ended;
+    bool broken; /* it ended when it should not have, as when a serial adapter is unplugged */
 };
 
-static bool open_stream(struct inlet *inlet, const struct stat *status, bool once, struct error *err)
+static bool names_a_stream(const char *name, struct stat *status)
 {
+    return stat(name, status) == 0 && !S_ISREG(status->st_mode) && !S_ISDIR(status->st_mode);
+}
+
+static void become_stream(struct inlet *inlet, int fd)
+{
+    follower_free(inlet->follower);
+    inlet->follower = NULL;
+    inlet->fd = fd;
+    inlet->original_flags = fcntl(fd, F_GETFL);
+    inlet->new_file = true;
+}
+
+/* If the name is that of a pipe or a device. One that is not there yet is waited for like a file. */
+static bool open_named_stream(struct inlet *inlet, struct error *err)
+{
+    struct stat status;
+    if (!names_a_stream(inlet->name, &status))
+        return true;
     /* Being one of a pipe's writers lets the real ones come and go. */
-    int access = S_ISFIFO(status->st_mode) && !once ? O_RDWR : O_RDONLY,
-        flags = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
-    inlet->fd = open(inlet->name, access | flags);
-    if (inlet->fd < 0)
-        inlet->fd = open(inlet->name, O_RDONLY | flags);
-    return inlet->fd >= 0 || FAIL(err, "cannot read %s: %s", inlet->name, strerror(errno));
+    int flags = O_NONBLOCK | O_NOCTTY | O_CLOEXEC;
+    int fd = S_ISFIFO(status.st_mode) && !inlet->may_end ? open(inlet->name, O_RDWR | flags) : -1;
+    if (fd < 0)
+        fd = open(inlet->name, O_RDONLY | flags);
+    if (fd < 0)
+        return FAIL(err, "cannot read %s: %s", inlet->name, strerror(errno));
+    become_stream(inlet, fd);
+    return true;
+}
+
+static bool open_standard_input(struct inlet *inlet, struct error *err)
+{
+    int fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (fd < 0)
+        return FAIL(err, "standard input is closed");
+    become_stream(inlet, fd);
+    return true;
 }
 
 struct inlet *inlet_open(const char *name, bool once, struct error *err)
 {
-    struct inlet *inlet = allocate(1, sizeof *inlet);
-    bool standard = strcmp(name, "-") == 0, ok = true;
-    inlet->name = duplicate_text(standard ? "standard input" : name);
-    inlet->fd = -1;
     struct stat status;
-    if (standard) {
-        inlet->fd = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-        ok = inlet->fd >= 0 || FAIL(err, "standard input is closed");
-    } else if (stat(name, &status) != 0 || S_ISREG(status.st_mode)) {
-        inlet->follower = follower_create(name);
-    } else if (S_ISDIR(status.st_mode)) {
-        ok = FAIL(err, "%s is a folder: name a file in it, or a pattern in quotes such as '%s/*.csv'", name,
-                  name);
-    } else {
-        ok = open_stream(inlet, &status, once, err);
-    }
-    if (!ok) {
-        inlet_close(inlet);
+    if (stat(name, &status) == 0 && S_ISDIR(status.st_mode)) {
+        error_set(err, STATUS_FAILED,
+                  "%s is a folder: name a file in it, or a pattern in quotes such as '%s/*.csv'", name, name);
         return NULL;
     }
-    inlet->new_file = !inlet->follower;
-    inlet->original_flags = inlet->follower ? 0 : fcntl(inlet->fd, F_GETFL);
-    return inlet;
+    bool standard = strcmp(name, "-") == 0;
+    struct inlet *inlet = allocate(1, sizeof *inlet);
+    inlet->name = duplicate_text(standard ? "standard input" : name);
+    inlet->follower = follower_create(name);
+    inlet->fd = -1;
+    inlet->may_end = standard || once;
+    if (standard ? open_standard_input(inlet, err) : open_named_stream(inlet, err))
+        return inlet;
+    inlet_close(inlet);
+    return NULL;
 }
 
 void inlet_close(struct inlet *inlet)
@@ -86,11 +109,15 @@ static bool stream_readable(const struct inlet *inlet)
 }
 
 /* INLET_LINE means that bytes have come, which may or may not complete one. */
-static enum inlet_event read_stream(struct inlet *inlet)
+static enum inlet_event read_stream(struct inlet *inlet, struct error *err)
 {
     if (!inlet->dry) {
         inlet->dry = true;
         return INLET_DRY;
+    }
+    if (inlet->broken) {
+        error_set(err, STATUS_FAILED, "%s can no longer be read", inlet->name);
+        return INLET_MISSING;
     }
     if (inlet->ended || !stream_readable(inlet))
         return inlet->ended ? INLET_ENDED : INLET_IDLE;
@@ -101,7 +128,8 @@ static enum inlet_event read_stream(struct inlet *inlet)
         return INLET_IDLE;
     inlet->dry = false;
     inlet->ended = size <= 0;
-    if (inlet->ended && lines_held(&inlet->lines) > 0)
+    inlet->broken = size < 0 || (size == 0 && !inlet->may_end);
+    if (inlet->ended && !inlet->broken && lines_held(&inlet->lines) > 0)
         buffer_append_text(&inlet->lines.held, "\n"); /* nothing more can come to finish the last line */
     return INLET_LINE;
 }
@@ -119,7 +147,7 @@ static enum inlet_event read_files(struct inlet *inlet, struct error *err)
     case FOLLOWER_IDLE:
         return INLET_IDLE;
     default:
-        return INLET_MISSING;
+        return open_named_stream(inlet, err) && !inlet->follower ? INLET_DRY : INLET_MISSING;
     }
 }
 
@@ -137,7 +165,7 @@ enum inlet_event inlet_next(struct inlet *inlet, struct piece *line, struct erro
             inlet_consume(inlet, *line);
             return line->kind == PIECE_DAMAGED ? INLET_DAMAGED : INLET_DRY;
         }
-        enum inlet_event event = inlet->follower ? read_files(inlet, err) : read_stream(inlet);
+        enum inlet_event event = inlet->follower ? read_files(inlet, err) : read_stream(inlet, err);
         if (event != INLET_LINE)
             return event;
     }

@@ -209,14 +209,15 @@ TEST(another_input_is_read_from_its_start_unless_it_is_the_same_file)
     expect(f, "|h\n7\n8\n9\n");
 }
 
-TEST(a_named_pipe_outlives_its_writers)
+TEST(a_named_pipe_is_waited_for_and_outlives_its_writers)
 {
     struct fixture *f = *state;
-    assert_int_equal(mkfifo(path(f, "pipe"), 0600), 0);
-    f->restarts = false;
     follow(f, "pipe");
+    expect(f, "?");
+    assert_int_equal(mkfifo(path(f, "pipe"), 0600), 0);
+    expect(f, "|");
     append(f, "pipe", "h\n1");
-    expect(f, "|h\n");
+    expect(f, "h\n");
     append(f, "pipe", "2\n");
     expect(f, "12\n");
 }
@@ -264,7 +265,8 @@ int main(void)
         BOTH_WAYS(a_file_replaced_by_a_longer_copy_goes_on_where_it_was),
         BOTH_WAYS(dated_files_are_followed_by_pattern),
         BOTH_WAYS(another_input_is_read_from_its_start_unless_it_is_the_same_file),
-        cmocka_unit_test_setup_teardown(a_named_pipe_outlives_its_writers, start_running, finish),
+        cmocka_unit_test_setup_teardown(a_named_pipe_is_waited_for_and_outlives_its_writers, start_running,
+                                        finish),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 """The sender daemon against a real receiver on loopback."""
 
 import json
+import os
 import resource
 import select
 import shutil
@@ -9,6 +10,7 @@ import socket
 import subprocess
 import threading
 import time
+import tty
 import unittest
 
 import harness
@@ -84,9 +86,9 @@ class Sender(harness.Case):
 
         wait_for(arrived, f"{count} readings")
 
-    def assert_serves_decode(self, count):
+    def assert_serves_decode(self, count, block=8):
         model, stream = self.folder / "models/roof.slip", self.folder / "stream"
-        harness.slipcast("encode", model, self.write("all.csv", later_readings(count)), "-o", stream, "--block", 8)
+        harness.slipcast("encode", model, self.write("all.csv", later_readings(count)), "-o", stream, "--block", block)
         self.assertEqual(
             self.receiver.get("/v1/stations/roof/predictions.csv"), harness.slipcast("decode", model, stream)
         )
@@ -135,6 +137,27 @@ class Sender(harness.Case):
         self.assertIn("roof.csv", self.status()["problem"])
         self.write("roof.csv", later_readings(3))
         self.await_readings(3)
+
+    def test_months_offline_drain_to_the_right_forecast(self):
+        self.append(0, 4000)
+        sender = self.start(SENDER, *self.arguments(block=1, connect=f"127.0.0.1:{harness.free_port()}"))
+        sender.await_log("cannot reach")
+        self.assertEqual(self.status()["backlog_readings"], 4000)
+        sender.stop(signal.SIGKILL)
+        self.input.write_text("")
+        self.once(block=1)
+        self.assert_serves_decode(4000, block=1)
+
+    def test_an_unplugged_serial_port_is_a_failure_after_delivery(self):
+        logger, port = os.openpty()
+        self.addCleanup(os.close, port)
+        tty.setraw(port)
+        sender = self.start(SENDER, *self.arguments(input=os.ttyname(port)))
+        os.write(logger, later_readings(9).encode()[:-2])
+        self.await_readings(8)
+        os.close(logger)
+        self.assertEqual(sender.process.wait(harness.PATIENCE_S), 1)
+        self.assertEqual(self.status()["readings"], 8)
 
     def test_a_refusal_fails_once_and_names_the_way_out(self):
         self.append(0, 20)
