@@ -1,6 +1,5 @@
 #include "nn/noise.h"
 
-#include "base/memory.h"
 #include "nn/elementary.h"
 
 #include <math.h>
@@ -32,17 +31,6 @@ void noise_fill(float *values, size_t count, struct random *rng)
     fill_pairs(values, values + count / 2, (uint32_t)(count / 2), random_next(rng));
     if (count % 2)
         values[count - 1] = (float)random_normal(rng);
-}
-
-void noise_add(float *values, size_t count, float deviation, struct random *rng)
-{
-    float noise[1024] = {0};
-    for (size_t at = 0; at < count; at += COUNT_OF(noise)) {
-        const size_t run = MIN(count - at, COUNT_OF(noise));
-        noise_fill(noise, run, rng);
-        for (size_t i = 0; i < run; i++)
-            values[at + i] += deviation * noise[i];
-    }
 }
 
 VECTORISED static void drop(float *restrict values, float *restrict slopes, uint32_t count, float share,

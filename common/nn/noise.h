@@ -7,8 +7,6 @@
 /* Standard normal values. */
 void noise_fill(float *values, size_t count, struct random *rng);
 
-void noise_add(float *values, size_t count, float deviation, struct random *rng);
-
 /* Dropout: zeroes each value with probability `share`, and scales the others to keep the mean. `slopes`,
  * unless NULL, is treated alike. */
 void noise_drop(float *values, float *slopes, size_t count, float share, struct random *rng);

@@ -53,10 +53,8 @@ struct descent_options {
     uint64_t seed;
 
     double dropout, input_dropout; /* the share of hidden units and of inputs dropped; SLIP's encoder only */
-    double input_noise;            /* the deviation of Gaussian noise added to the inputs */
     double
         adversarial_radius; /* each row is moved this far, the way that its error rises fastest; not SLIP */
-    double averaging;       /* the result is a moving average of the weights over about this many epochs */
 
     /* With held-out rows: stop after this many epochs without a better held-out objective, and return the
      * best weights, which may be the starting ones. 0 runs exactly `epochs` and returns the last. */

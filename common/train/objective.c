@@ -198,8 +198,6 @@ static void encoder_forward(const struct objective *objective, struct shard *sha
     gather_inputs(objective, shard);
     if (objective->backward && options->input_dropout > 0)
         noise_drop(shard->encoder->inputs, NULL, values, (float)options->input_dropout, &shard->rng);
-    if (objective->backward && options->input_noise > 0)
-        noise_add(shard->encoder->inputs, values, (float)options->input_noise, &shard->rng);
     if (objective->backward && options->adversarial_radius > 0 && !shard->decoder)
         move_against_network(objective, shard);
     pass_forward(shard->encoder, rows, objective->backward ? (float)options->dropout : 0, &shard->rng);

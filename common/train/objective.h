@@ -10,7 +10,7 @@ struct objective;
 enum batch_use {
     BATCH_MEASURE,   /* forward only, with the channel's noise and no other */
     BATCH_CALIBRATE, /* the same, after refitting the bound */
-    BATCH_DERIVE,    /* with dropout and input noise, and backward */
+    BATCH_DERIVE,    /* with dropout and adversarial rows, and backward */
     BATCH_TRAIN,     /* the same, after refitting the bound */
 };
 

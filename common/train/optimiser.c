@@ -19,7 +19,7 @@ enum { SLICE_SIZE = 4096, FEWEST_PARALLEL_PARAMETERS = 4096, STAGES = 2 };
 
 /* All laid out like the network's parameters. */
 struct stage {
-    struct network *network, *average;
+    struct network *network;
     float *mean, *square;
     float *epoch_sum, *epoch_squares;
 };
@@ -30,8 +30,8 @@ struct slice {
 };
 
 struct optimiser {
-    const struct slip_options *options;
-    struct slip moving, result;
+    const struct descent_options *options;
+    struct slip slip;
     struct stage stages[STAGES];
     size_t stage_count;
     struct slice *slices;
@@ -40,7 +40,7 @@ struct optimiser {
     size_t steps, epoch_steps;
 
     const struct objective *objective;
-    float step_size, decay, average_share;
+    float step_size, decay;
 };
 
 static void create_stage(struct stage *stage, const struct network *start,
@@ -48,7 +48,6 @@ static void create_stage(struct stage *stage, const struct network *start,
 {
     const size_t count = start->parameter_count;
     stage->network = network_copy(start);
-    stage->average = options->averaging > 0 ? network_copy(start) : stage->network;
     stage->mean = aligned_floats(count);
     stage->square = aligned_floats(count);
     if (options->watch_gradients || options->batch_threshold > 0) {
@@ -74,25 +73,24 @@ static void slice_stage(struct optimiser *optimiser, size_t stage)
     const struct network *network = optimiser->stages[stage].network;
     for (const struct layer *layer = network->layers; layer < network->layers + network->layer_count;
          layer++) {
-        const bool spared = layer == network->skip && optimiser->options->descent.spare_skip;
+        const bool spared = layer == network->skip && optimiser->options->spare_skip;
         add_slices(optimiser, stage, layer->weights, layer->inputs * layer->outputs, !spared);
         if (layer->biases)
             add_slices(optimiser, stage, layer->biases, layer->outputs, false);
     }
 }
 
-struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options)
+struct optimiser *optimiser_create(const struct slip *start, const struct descent_options *options)
 {
     struct optimiser *optimiser = allocate(1, sizeof *optimiser);
     struct stage *stages = optimiser->stages;
     optimiser->options = options;
-    create_stage(&stages[optimiser->stage_count++], start->encoder, &options->descent);
+    create_stage(&stages[optimiser->stage_count++], start->encoder, options);
     if (start->decoder) {
-        create_stage(&stages[optimiser->stage_count++], start->decoder, &options->descent);
+        create_stage(&stages[optimiser->stage_count++], start->decoder, options);
         optimiser->log_noise = (float)log(start->noise);
     }
-    optimiser->moving = (struct slip){stages[0].network, stages[1].network, start->noise};
-    optimiser->result = (struct slip){stages[0].average, stages[1].average, start->noise};
+    optimiser->slip = (struct slip){stages[0].network, stages[1].network, start->noise};
     for (size_t stage = 0; stage < optimiser->stage_count; stage++)
         slice_stage(optimiser, stage);
     return optimiser;
@@ -101,8 +99,6 @@ struct optimiser *optimiser_create(const struct slip *start, const struct slip_o
 void optimiser_free(struct optimiser *optimiser)
 {
     for (struct stage *stage = optimiser->stages; stage < optimiser->stages + STAGES; stage++) {
-        if (stage->average != stage->network)
-            network_free(stage->average);
         network_free(stage->network);
         free(stage->mean);
         free(stage->square);
@@ -113,14 +109,9 @@ void optimiser_free(struct optimiser *optimiser)
     free(optimiser);
 }
 
-const struct slip *optimiser_moving(const struct optimiser *optimiser)
+const struct slip *optimiser_slip(const struct optimiser *optimiser)
 {
-    return &optimiser->moving;
-}
-
-const struct slip *optimiser_result(const struct optimiser *optimiser)
-{
-    return &optimiser->result;
+    return &optimiser->slip;
 }
 
 /* What decays for long enough turns denormal, which some CPUs take a hundred times longer over. */
@@ -149,13 +140,6 @@ VECTORISED static void plain_step(float *restrict weights, const float *restrict
     }
 }
 
-VECTORISED static void move_towards(float *restrict average, const float *restrict weights, size_t count,
-                                    float share)
-{
-    for (size_t i = 0; i < count; i++)
-        average[i] = flushed(average[i] + share * (weights[i] - average[i]));
-}
-
 VECTORISED static void tally(float *restrict sum, float *restrict squares, const float *restrict gradient,
                              size_t count)
 {
@@ -177,46 +161,40 @@ static void step_slice(void *context, size_t index)
     float *weights = stage->network->parameters + at;
     if (stage->epoch_sum)
         tally(stage->epoch_sum + at, stage->epoch_squares + at, gradient, count);
-    if (optimiser->options->descent.plain_steps)
+    if (optimiser->options->plain_steps)
         plain_step(weights, gradient, count, optimiser->step_size, kept);
     else
         adam_step(weights, gradient, stage->mean + at, stage->square + at, count, optimiser->step_size, kept);
-    if (stage->average != stage->network)
-        move_towards(stage->average->parameters + at, weights, count, optimiser->average_share);
 }
 
 static void step_noise(struct optimiser *optimiser, float derivative)
 {
-    if (optimiser->options->descent.plain_steps)
+    if (optimiser->options->plain_steps)
         plain_step(&optimiser->log_noise, &derivative, 1, optimiser->step_size, 1);
     else
         adam_step(&optimiser->log_noise, &derivative, &optimiser->noise_mean, &optimiser->noise_square, 1,
                   NOISE_STEP_FACTOR * optimiser->step_size, 1);
     /* Without a penalty σ falls for ever, and with too much it rises for ever. */
     optimiser->log_noise = CLAMP(optimiser->log_noise, -14, 14);
-    optimiser->moving.noise = exp((double)optimiser->log_noise);
-    optimiser->result.noise += optimiser->average_share * (optimiser->moving.noise - optimiser->result.noise);
+    optimiser->slip.noise = exp((double)optimiser->log_noise);
 }
 
 void optimiser_step(struct optimiser *optimiser, const struct objective *objective, double noise_derivative,
-                    double learning_rate, double epoch_share)
+                    double learning_rate)
 {
-    const struct descent_options *options = &optimiser->options->descent;
+    const struct descent_options *options = optimiser->options;
     const double steps = (double)++optimiser->steps;
     const double unbiasing = sqrt(1 - pow(SQUARE_MEMORY, steps)) / (1 - pow(MEAN_MEMORY, steps));
     optimiser->epoch_steps++;
     optimiser->objective = objective;
     optimiser->step_size = (float)(options->plain_steps ? learning_rate : learning_rate * unbiasing);
     optimiser->decay = (float)(learning_rate * options->weight_decay);
-    /* Early on the average looks back a quarter of the way, so that it forgets the starting weights. */
-    optimiser->average_share =
-        options->averaging > 0 ? (float)fmin(1, fmax(epoch_share / options->averaging, 4 / steps)) : 1;
     if (optimiser->parameter_count >= FEWEST_PARALLEL_PARAMETERS)
         parallel_run(optimiser->slice_count, step_slice, optimiser);
     else
         for (size_t i = 0; i < optimiser->slice_count; i++)
             step_slice(optimiser, i);
-    if (optimiser->moving.decoder && !optimiser->options->fixed_noise)
+    if (optimiser->slip.decoder)
         step_noise(optimiser, (float)noise_derivative);
 }
 

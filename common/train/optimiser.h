@@ -6,17 +6,15 @@
 struct optimiser;
 
 /* Borrows the options. */
-struct optimiser *optimiser_create(const struct slip *start, const struct slip_options *options);
+struct optimiser *optimiser_create(const struct slip *start, const struct descent_options *options);
 void optimiser_free(struct optimiser *optimiser);
 
-/* The weights that steps move, and those to judge and keep: their moving average, if there is one. */
-const struct slip *optimiser_moving(const struct optimiser *optimiser);
-const struct slip *optimiser_result(const struct optimiser *optimiser);
+/* The copy, as it stands. */
+const struct slip *optimiser_slip(const struct optimiser *optimiser);
 
-/* After a backward objective_run() on the moving weights. `epoch_share` is the part of an epoch that it held.
- */
+/* After a backward objective_run() on the copy. */
 void optimiser_step(struct optimiser *optimiser, const struct objective *objective, double noise_derivative,
-                    double learning_rate, double epoch_share);
+                    double learning_rate);
 
 /* Fills in the gradients' figures over the steps since the last call, if the options ask for them. */
 void optimiser_describe_gradients(struct optimiser *optimiser, struct epoch *epoch);

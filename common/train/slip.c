@@ -78,10 +78,10 @@ static struct tally train_epoch(struct fit *fit, size_t number)
         if (fit->options->warm_up_share > 0)
             fit->present.alpha = fit->options->alpha * fmin(share / fit->options->warm_up_share, 1);
         const struct batch_result result =
-            objective_run(fit->objective, optimiser_moving(fit->optimiser), fit->order + span.first,
-                          span.count, BATCH_TRAIN, random_next(&fit->rng));
-        optimiser_step(fit->optimiser, fit->objective, result.noise_derivative, learning_rate(options, share),
-                       1 / (double)batches);
+            objective_run(fit->objective, optimiser_slip(fit->optimiser), fit->order + span.first, span.count,
+                          BATCH_TRAIN, random_next(&fit->rng));
+        optimiser_step(fit->optimiser, fit->objective, result.noise_derivative,
+                       learning_rate(options, share));
         add_batch(&tally, result, span.count);
         if (options->progress && i % STEPS_A_REPORT == 0)
             options->progress(options->context, share);
@@ -98,8 +98,8 @@ static struct tally measure(struct fit *fit, const size_t *rows, size_t count, e
     for (size_t i = 0; i < batches; i++) {
         const struct span span = parallel_span(count, batches, i);
         add_batch(&tally,
-                  objective_run(fit->objective, optimiser_result(fit->optimiser), rows + span.first,
-                                span.count, use, random_next(&rng)),
+                  objective_run(fit->objective, optimiser_slip(fit->optimiser), rows + span.first, span.count,
+                                use, random_next(&rng)),
                   span.count);
     }
     return tally;
@@ -108,7 +108,7 @@ static struct tally measure(struct fit *fit, const size_t *rows, size_t count, e
 static struct epoch close_epoch(struct fit *fit, size_t number, struct tally training)
 {
     const struct descent_options *options = &fit->options->descent;
-    const struct slip *result = optimiser_result(fit->optimiser);
+    const struct slip *result = optimiser_slip(fit->optimiser);
     const struct tally held_out = measure(fit, fit->held_out, fit->examples->held_out_count, BATCH_MEASURE);
     struct epoch epoch = {
         .number = number,
@@ -169,12 +169,12 @@ static struct epoch run_epochs(struct fit *fit, struct slip *slip)
     const bool stops_early = options->patience > 0 && !isnan(kept.held_out_error);
     for (size_t number = 1; number <= options->epochs; number++) {
         const struct tally training = train_epoch(fit, number);
-        if (has_diverged(optimiser_result(fit->optimiser)))
+        if (has_diverged(optimiser_slip(fit->optimiser)))
             break;
         const struct epoch epoch = close_epoch(fit, number, training);
         const bool warming = (double)(number - 1) < fit->options->warm_up_share * (double)options->epochs;
         if (!stops_early || warming || held_out_objective(fit, &epoch) < held_out_objective(fit, &kept)) {
-            keep(slip, optimiser_result(fit->optimiser));
+            keep(slip, optimiser_slip(fit->optimiser));
             kept = epoch;
         } else if (number - kept.number >= options->patience) {
             break;
@@ -220,7 +220,7 @@ struct epoch slip_fit(struct slip *slip, const struct examples *examples, const 
     if (!any_has_previous(examples, options->previous))
         fit.present.previous = NULL;
     fit.objective = objective_create(slip, examples, &fit.present, batch);
-    fit.optimiser = optimiser_create(slip, options);
+    fit.optimiser = optimiser_create(slip, descent);
     fit.order = shuffled(examples->training, examples->training_count, &fit.rng);
     fit.held_out = shuffled(examples->held_out, examples->held_out_count, &(struct random){descent->seed});
     const struct epoch kept = run_epochs(&fit, slip);

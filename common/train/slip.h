@@ -32,7 +32,6 @@ struct slip_options {
      * weights, a full penalty can silence the encoder before the decoder has learned what it is worth: 0.15
      * prevents that. */
     double warm_up_share;
-    bool fixed_noise;    /* σ is not trained */
     bool zero_bandwidth; /* h = 0 in place of Eq. 12: tight for clusters, but never above log2(batch) */
 
     /* What the receiver knows for free, such as the clock: rows × (decoder inputs - encoder outputs). */

@@ -176,12 +176,12 @@ TEST(noise_is_standard_normal_and_dropout_keeps_the_mean)
     enum { COUNT = 200001 };
     float *values = allocate(COUNT, sizeof *values);
     struct random rng = {3};
-    noise_add(values, COUNT, 2, &rng);
+    noise_fill(values, COUNT, &rng);
     double moments[5] = {0}, neighbours = 0;
     for (size_t i = 1; i < COUNT; i++) {
         for (size_t k = 1; k < 5; k++)
-            moments[k] += pow(values[i] / 2, (double)k) / COUNT;
-        neighbours += values[i] * values[i - 1] / 4 / COUNT;
+            moments[k] += pow(values[i], (double)k) / COUNT;
+        neighbours += values[i] * values[i - 1] / COUNT;
     }
     assert_near(moments[1], 0, 0.01);
     assert_near(moments[2], 1, 0.015);

@@ -91,19 +91,14 @@ static struct epoch fit_logged(const struct problem *problem, struct descent_opt
 TEST(it_learns_around_missing_targets_in_exactly_the_epochs_asked)
 {
     struct problem *problem = make_problem(0, 0);
-    for (int averaging = 0; averaging <= 2; averaging += 2) {
-        struct log log = {0};
-        const struct epoch kept =
-            fit_logged(problem,
-                       (struct descent_options){
-                           .epochs = 40, .batch = 32, .learning_rate = 0.01, .averaging = averaging},
-                       &log);
-        assert_int_equal(kept.number, 40);
-        assert_int_equal(log.count, 41);
-        assert_near(log.share, 1, 0);
-        assert_true(log.epochs[0].held_out_error > 1);
-        assert_between(kept.held_out_error, 0, 0.02);
-    }
+    struct log log = {0};
+    const struct epoch kept =
+        fit_logged(problem, (struct descent_options){.epochs = 40, .batch = 32, .learning_rate = 0.01}, &log);
+    assert_int_equal(kept.number, 40);
+    assert_int_equal(log.count, 41);
+    assert_near(log.share, 1, 0);
+    assert_true(log.epochs[0].held_out_error > 1);
+    assert_between(kept.held_out_error, 0, 0.02);
     free(problem);
 }
 
@@ -169,6 +164,23 @@ TEST(the_gradients_mean_and_deviation_are_over_the_epochs_batches)
     network_free(network);
 }
 
+/* From y = 3x₁ + 4x₂ and a target of 0, the row (1, 1) moves 0.5 along (0.6, 0.8), so y goes from 7 to 9.5.
+ */
+TEST(an_adversarial_row_moves_its_radius_up_the_errors_slope)
+{
+    struct network *network = network_create(&(struct network_shape){.inputs = 2, .outputs = 1});
+    network->parameters[0] = 3;
+    network->parameters[1] = 4;
+    const struct examples examples = {.inputs = (float[]){2, 1},
+                                      .input_scales = (float[]){0.5F, 1},
+                                      .targets = (float[]){0},
+                                      .training = (size_t[]){0},
+                                      .training_count = 1};
+    const struct descent_options options = {.epochs = 1, .adversarial_radius = 0.5};
+    assert_near(descent_fit(network, &examples, &options).training_error, 9.5 * 9.5, 1e-3);
+    network_free(network);
+}
+
 struct twins {
     const struct problem *problem;
     struct network *networks[3];
@@ -217,6 +229,7 @@ int main(void)
         cmocka_unit_test(a_fit_that_diverges_keeps_finite_weights),
         cmocka_unit_test(the_batch_is_quartered_once_the_gradients_turn_to_noise),
         cmocka_unit_test(the_gradients_mean_and_deviation_are_over_the_epochs_batches),
+        cmocka_unit_test(an_adversarial_row_moves_its_radius_up_the_errors_slope),
         cmocka_unit_test(the_seed_decides_the_weights_and_the_number_of_threads_does_not),
         cmocka_unit_test(the_classifier_comes_near_the_entropy_of_noisy_labels),
     };

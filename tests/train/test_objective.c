@@ -41,7 +41,8 @@ static struct network *make_network(const struct network_shape *shape, struct ra
 {
     struct network *network = network_create(shape);
     network_randomise(network, rng);
-    noise_add(network->parameters, network->parameter_count, 0.03F, rng);
+    for (size_t i = 0; i < network->parameter_count; i++)
+        network->parameters[i] += (float)(0.03 * random_normal(rng));
     return network;
 }
 
@@ -144,11 +145,10 @@ TEST(each_loss_for_classes)
         check(&(struct trial){.options.descent.loss = loss, .class_count = 4, .rows = 6});
 }
 
-TEST(dropout_and_input_noise)
+TEST(dropout_of_units_and_of_inputs)
 {
-    check(&(struct trial){.first = smooth,
-                          .options.descent = {.dropout = 0.3, .input_dropout = 0.2, .input_noise = 0.5},
-                          .rows = 21});
+    check(&(struct trial){
+        .first = smooth, .options.descent = {.dropout = 0.3, .input_dropout = 0.2}, .rows = 21});
 }
 
 TEST(the_kernel_bound_under_each_penalty)
@@ -208,7 +208,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_activation_with_weighted_and_missing_targets),
         cmocka_unit_test(each_loss_for_classes),
-        cmocka_unit_test(dropout_and_input_noise),
+        cmocka_unit_test(dropout_of_units_and_of_inputs),
         cmocka_unit_test(the_kernel_bound_under_each_penalty),
         cmocka_unit_test(the_variational_bound_alone_and_given_the_previous_message),
         cmocka_unit_test(backpropagation_through_time),

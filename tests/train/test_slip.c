@@ -78,15 +78,13 @@ TEST(a_gaussian_target_lands_on_the_rate_distortion_curve)
     free_problem(problem);
 }
 
-TEST(a_wanted_rate_is_met_even_with_the_noise_fixed)
+TEST(a_wanted_rate_is_met)
 {
     struct problem *problem = make_problem(0, 0);
-    const struct epoch epoch = fit(
-        problem,
-        (struct slip_options){.penalty = SLIP_WANTED, .alpha = 3, .wanted_bits = 1.5, .fixed_noise = true});
+    const struct epoch epoch =
+        fit(problem, (struct slip_options){.penalty = SLIP_WANTED, .alpha = 3, .wanted_bits = 1.5});
     assert_near(epoch.training_bits, 1.5, 0.08);
     assert_near(epoch.held_out_error, 1.0 / 8, 0.015);
-    assert_near(problem->slip.noise, 0.3, 0);
     free_problem(problem);
 }
 
@@ -145,7 +143,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_gaussian_target_lands_on_the_rate_distortion_curve),
-        cmocka_unit_test(a_wanted_rate_is_met_even_with_the_noise_fixed),
+        cmocka_unit_test(a_wanted_rate_is_met),
         cmocka_unit_test(a_time_series_pays_only_for_what_is_new),
         cmocka_unit_test(the_kernel_bound_squeezes_four_classes_into_about_two_bits),
         cmocka_unit_test(the_penalty_warms_up_and_early_stopping_waits_for_it),
