@@ -81,9 +81,11 @@ int64_t rows_cadence_s(const int64_t *times_s, size_t count)
         steps_s[i] = times_s[start_row(i, count - 1) + 1] - times_s[start_row(i, count - 1)];
     qsort(steps_s, step_count, sizeof *steps_s, compare_times);
     struct recurrence found[CANDIDATES];
+    int64_t tried_s = 0;
     for (size_t i = 0; i < CANDIDATES; i++) {
         int64_t step_s = steps_s[(2 * i + 1) * step_count / (2 * (size_t)CANDIDATES)];
-        found[i] = recurrence_at(times_s, count, (double)step_s);
+        found[i] = i > 0 && step_s == tried_s ? found[i - 1] : recurrence_at(times_s, count, (double)step_s);
+        tried_s = step_s;
         most = MAX(most, found[i].count);
     }
     free(steps_s);
