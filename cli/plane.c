@@ -7,7 +7,7 @@
 #include "report/plane_views.h"
 
 #include <stdio.h>
-#include <stdlib.h>
+#include <string.h>
 
 struct settings {
     struct task_options task;
@@ -145,6 +145,8 @@ static void settle(const struct options *options, struct settings *settings)
 
 static bool check_report(const struct options *options, const char *path, struct error *err)
 {
+    if (strcmp(path, "-") == 0)
+        return FAIL_USAGE(err, "the figures go to standard output, so --report needs a file");
     for (size_t i = 0; i < options->operands.count; i++)
         if (file_same(path, options->operands.items[i]))
             return FAIL_USAGE(err, "the report would overwrite the data, %s", path);
