@@ -200,6 +200,33 @@ static void mix_in_linear(const struct contest *contest, const float *features, 
     network_free(line);
 }
 
+void contest_scale_hints(const struct model *model, float *outputs)
+{
+    for (size_t i = 0; i < model->output_count; i++) {
+        const struct target *target = &model->targets[model->outputs[i].target];
+        outputs[i] = model->class_count ? logf(fmaxf(outputs[i], 0) + 1e-4F)
+                                        : (outputs[i] - target->centre) / target->scale;
+    }
+}
+
+/* Scores a mixture of two sets of scaled outputs for the test rows. */
+static void keep_if_better(struct baseline_point *point, const struct contest *contest, const float *fitted,
+                           const float *hints, float hint_share)
+{
+    const struct model *model = contest->model;
+    struct tally tally = tally_create(model);
+    float outputs[MODEL_MAX_OUTPUTS];
+    for (size_t at = 0; at < contest->test->row_count * model->output_count; at += model->output_count) {
+        for (size_t i = 0; i < model->output_count; i++)
+            outputs[i] = fitted[at + i] + hint_share * (hints[at + i] - fitted[at + i]);
+        model_finish_outputs(model, outputs);
+        tally_add(&tally, outputs, contest->test_truth + at);
+    }
+    if (isnan(point->error) || tally_error(&tally) < point->error)
+        *point = (struct baseline_point){point->bits, tally_error(&tally), tally_accuracy(&tally)};
+    tally_free(&tally);
+}
+
 struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits)
 {
     const struct model *model = contest->model;
@@ -210,13 +237,10 @@ struct baseline_point contest_score(const struct contest *contest, struct recept
     if (!model->class_count && width <= RIDGE_MAX_WIDTH)
         mix_in_linear(contest, features, width, outputs);
 
-    struct tally tally = tally_create(model);
-    for (size_t row = 0; row < contest->test->row_count; row++) {
-        model_finish_outputs(model, outputs + row * count);
-        tally_add(&tally, outputs + row * count, contest->test_truth + row * count);
-    }
-    struct baseline_point point = {bits, tally_error(&tally), tally_accuracy(&tally)};
-    tally_free(&tally);
+    struct baseline_point point = {bits, NAN, NAN};
+    for (int halves = 0; halves <= (reception.hints ? 2 : 0); halves++)
+        keep_if_better(&point, contest, outputs,
+                       halves ? reception.hints + contest->first_test * count : outputs, (float)halves / 2);
     free(outputs);
     free(features);
     return point;

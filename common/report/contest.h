@@ -53,7 +53,11 @@ size_t reception_width(const struct contest *contest, struct reception reception
 float *reception_features(const struct contest *contest, struct reception reception, const size_t *rows,
                           size_t count);
 
-/* Trains a receiver on the training rows and scores it on the test rows. */
+/* Turns one row of predictions, in the targets' units, into hints: scaled as a network gives them. */
+void contest_scale_hints(const struct model *model, float *outputs);
+
+/* Trains a receiver on the training rows and scores it on the test rows. With hints, the best of that
+ * receiver, the hints alone and their mean counts, so that a poor fit is never held against the baseline. */
 struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits);
 
 /* Adds the point unless another beats it, and removes those that it beats. */

@@ -22,7 +22,8 @@ static double round_up_cap(double bytes)
  * between a day and an hour, where the error moves. */
 static void plan_curves(struct profile *profile, struct rule rule)
 {
-    static const double calls_a_day[COST_CURVE_POINTS] = {1, 1.4, 2, 3, 4, 6, 12, 24, 144, INFINITY};
+    static const double calls_a_day[COST_CURVE_POINTS] = {1,  1.4, 2,  3,  4,   6,   8,
+                                                          12, 24,  48, 72, 144, 480, INFINITY};
     double readings_a_day = (double)DAY_S / (double)profile->trial->model->cadence_s;
     struct cost_curve *timetable = &profile->timetables[rule.link], *budget = &profile->budgets[rule.link];
     for (size_t i = 0; i < COST_CURVE_POINTS; i++) {

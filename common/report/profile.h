@@ -9,7 +9,7 @@
     0.05 /* the advised budget is the least within this of sending every reading                             \
           */
 
-enum { COST_CURVE_POINTS = 10 };
+enum { COST_CURVE_POINTS = 14 };
 
 /* Cheapest first. */
 struct cost_curve {

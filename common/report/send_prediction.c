@@ -33,19 +33,19 @@ static float *predictions_of(const struct contest *contest)
     return predictions;
 }
 
-static void remove_clock(const struct contest *contest, float *predictions)
+/* Returns what it takes off each row. */
+static float *remove_clock(const struct contest *contest, float *predictions)
 {
     size_t count = contest->model->output_count;
     struct ridge_problem problem = {contest->clock, predictions, contest->clock_size,
                                     count,          NULL,        contest->first_test};
     struct network *line = ridge_line(&problem, CONTEST_RIDGE);
-    float usual[MODEL_MAX_OUTPUTS];
-    for (size_t row = 0; row < contest->rows; row++) {
-        network_run(line, contest->clock + row * contest->clock_size, usual);
-        for (size_t i = 0; i < count; i++)
-            predictions[row * count + i] -= usual[i];
-    }
+    float *usual = allocate(contest->rows * count, sizeof(float));
+    descent_predict(line, contest->clock, NULL, contest->rows, usual);
+    for (size_t i = 0; i < contest->rows * count; i++)
+        predictions[i] -= usual[i];
     network_free(line);
+    return usual;
 }
 
 /* Finds the covariance's largest axis by power iteration, removes it and returns its variance. There may be a
@@ -71,6 +71,7 @@ struct components {
     size_t count;
     double deviations[MOST_AXES];
     float *signals[MOST_AXES], *received[MOST_AXES];
+    float *axes[MOST_AXES]; /* what one unit of each adds to the outputs */
 };
 
 static struct components components_of(const struct contest *contest, const float *news)
@@ -97,6 +98,9 @@ static struct components components_of(const struct contest *contest, const floa
         for (size_t row = 0; row < contest->rows; row++)
             for (size_t i = 0; i < size; i++)
                 components.signals[k][row] += (float)(news[row * size + i] * axis[i] / unit);
+        components.axes[k] = allocate(size, sizeof(float));
+        for (size_t i = 0; i < size; i++)
+            components.axes[k][i] = (float)(axis[i] * unit);
         components.count++;
     }
     free(products);
@@ -124,6 +128,25 @@ static struct signal_cost send_all(const struct contest *contest, const struct c
         *sent = k + 1;
     }
     return total;
+}
+
+/* The predictions that the first `sent` components give back. */
+static float *rebuilt_hints(const struct contest *contest, const struct components *components, size_t sent,
+                            const float *usual)
+{
+    const struct model *model = contest->model;
+    float *hints = duplicate(usual, contest->rows * model->output_count, sizeof(float));
+    for (size_t row = 0; row < contest->rows; row++) {
+        float *hint = hints + row * model->output_count;
+        for (size_t i = 0; i < model->output_count; i++) {
+            for (size_t k = 0; k < sent; k++)
+                hint[i] += components->received[k][row] * components->axes[k][i];
+            hint[i] =
+                hint[i] / sqrtf(model->outputs[i].weight) + model->targets[model->outputs[i].target].centre;
+        }
+        contest_scale_hints(model, hint);
+    }
+    return hints;
 }
 
 struct candidates {
@@ -183,7 +206,7 @@ struct baseline baseline_send_prediction(const struct contest *contest, double l
     float *news = predictions_of(contest);
     if (contest->model->class_count == contest->model->output_count)
         baseline_add(&baseline, send_label(contest, news));
-    remove_clock(contest, news);
+    float *usual = remove_clock(contest, news);
     struct components components = components_of(contest, news);
     free(news);
 
@@ -197,11 +220,16 @@ struct baseline baseline_send_prediction(const struct contest *contest, double l
         last = best;
         struct reception reception = {(const float **)components.received, 0, contest->lag_count};
         bits = send_all(contest, &components, list.roundings[best], &reception.count).test_bits;
+        float *hints = rebuilt_hints(contest, &components, reception.count, usual);
+        reception.hints = hints;
         baseline_add(&baseline, contest_score(contest, reception, bits));
+        free(hints);
     }
     for (size_t k = 0; k < components.count; k++) {
         free(components.signals[k]);
         free(components.received[k]);
+        free(components.axes[k]);
     }
+    free(usual);
     return baseline;
 }

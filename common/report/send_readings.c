@@ -264,11 +264,7 @@ static float *uncompressed_hints(const struct search *search)
         history_add(history, contest_time_s(contest, row), values);
         float *hint = hints + row * model->output_count;
         model_predict_uncompressed(model, history, hint);
-        for (size_t i = 0; i < model->output_count; i++) {
-            const struct target *target = &model->targets[model->outputs[i].target];
-            hint[i] =
-                model->class_count ? logf(hint[i] + 1e-4F) / 2 : (hint[i] - target->centre) / target->scale;
-        }
+        contest_scale_hints(model, hint);
     }
     history_free(history);
     free(values);
