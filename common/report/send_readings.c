@@ -279,8 +279,9 @@ struct baseline baseline_send_readings(const struct contest *contest)
     search_begin(search, contest);
     for (size_t point = 0; point < COUNT_OF(prices); point++) {
         bool searched = search->count <= SEARCH_MAX_SIGNALS;
-        for (size_t i = 0; searched && i < 2 * search->count; i++)
-            improve_input(search, &search->inputs[i % search->count], prices[point]);
+        for (int pass = 0; searched && pass < 2; pass++)
+            for (size_t i = 0; i < search->count; i++)
+                improve_input(search, &search->inputs[i], prices[point]);
         for (size_t i = 0; !searched && i < search->count; i++)
             choose(search, &search->inputs[i], (int)(STEPS - COUNT_OF(prices) + point), 0.75);
         struct signal_cost total;

@@ -73,7 +73,7 @@ static bool prepare(struct sweep *sweep, const struct table *table, const char *
                                 : table_part(table, schema, rows + training, rest);
     }
     free(rows);
-    return sweep->test && rule_check(&sweep->plan.rule, sweep->trainer->data->model, err);
+    return sweep->trainer && sweep->test && rule_check(&sweep->plan.rule, sweep->trainer->data->model, err);
 }
 
 /* The newest readings of a time series, or an even sample of other data. */

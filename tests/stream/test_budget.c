@@ -113,7 +113,7 @@ TEST(the_least_budget_is_named_and_allows_a_daily_call)
 
 TEST(every_month_is_spent_and_none_overspent_whatever_the_link_costs)
 {
-    for (double bytes = 400; bytes < 4000; bytes *= 2) {
+    for (int bytes = 400; bytes < 4000; bytes *= 2) {
         struct station station = station_create((struct rule){.cap_bytes = CAP_BYTES}, bytes);
         run(&station, 0, ROWS / 6);
         assert_between(station.billed[0], 0.3 * CAP_BYTES, 0.65 * CAP_BYTES);

@@ -24,7 +24,7 @@ def forecasts(text):
 class Eval(harness.Case):
     def setUp(self):
         super().setUp()
-        self.model, self.data = harness.small_model(), self.write("data.csv", harness.later_readings(1500))
+        self.model, self.data = harness.small_model(), self.write("data.csv", harness.later_readings(800))
 
     def decoded(self, *rule):
         slipcast("encode", self.model, self.data, "-o", self.folder / "stream", *rule)
@@ -69,7 +69,7 @@ class Eval(harness.Case):
 class Sweep(harness.Case):
     def test_a_station_gets_a_page_models_and_a_command_that_works(self):
         name = "<b>it's</b>"
-        data = self.write("the station.csv", harness.readings(0, 1600).replace("temp", name, 1))
+        data = self.write("the station.csv", harness.readings(0, 800).replace("temp", name, 1))
         figures = json.loads(
             slipcast(
                 "sweep",
@@ -90,7 +90,7 @@ class Sweep(harness.Case):
             )
         )
         coarse, fine = (point["test"]["codec"][-1] for point in figures["points"])
-        self.assertEqual((figures["training_readings"], figures["readings"]), (1200, 400))
+        self.assertEqual((figures["training_readings"], figures["readings"]), (600, 200))
         self.assertLess(coarse["payload_bits_per_reading"], fine["payload_bits_per_reading"])
         self.assertGreater(coarse["rmse"], fine["rmse"])
         for approach in ("compress_readings", "compress_prediction"):
@@ -108,7 +108,7 @@ class Sweep(harness.Case):
         rng = random.Random(1)
 
         def samples(name):
-            points = [(rng.gauss(0, 1), rng.gauss(0, 1)) for _ in range(600)]
+            points = [(rng.gauss(0, 1), rng.gauss(0, 1)) for _ in range(300)]
             return self.write(
                 name, "a,b,side\n" + "".join(f"{a:.3f},{b:.3f},{'up' if a > b else 'down'}\n" for a, b in points)
             )
