@@ -40,11 +40,9 @@ static bool is_stream(const struct producer *producer)
 }
 
 /* FNV-1a, to tell whether anything has changed. */
-static uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t size)
+static uint64_t hash_word(uint64_t hash, uint64_t word)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const uint8_t *)bytes)[i]) * UINT64_C(0x100000001b3);
-    return hash;
+    return (hash ^ word) * UINT64_C(0x100000001b3);
 }
 
 static void save_parts(struct producer *producer, struct buffer parts[STATE_PARTS])
@@ -67,16 +65,19 @@ static uint64_t hash_state(struct producer *producer, const struct buffer parts[
     const struct queue *queue = outbox_queue(producer->outbox);
     const uint64_t marks[] = {queue->epoch, queue->acknowledged, queue->sent, queue->next,
                               (uint64_t)producer->meter.reserved_bytes};
-    uint64_t hash = hash_bytes(1, marks, sizeof marks);
-    for (size_t i = 0; i < STATE_PARTS; i++)
-        hash = i == PART_METER ? hash : hash_bytes(hash, parts[i].bytes, parts[i].size);
+    uint64_t hash = 1;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        hash = hash_word(hash, marks[i]);
+    for (size_t part = 0; part < STATE_PARTS; part++)
+        for (size_t i = 0; part != PART_METER && i < parts[part].size; i++)
+            hash = hash_word(hash, parts[part].bytes[i]);
     return hash;
 }
 
 static void copy_meter(struct producer *producer)
 {
-    const int64_t figures[] = {producer->totals.billed_bytes, (int64_t)producer->meter.reserved_bytes};
-    uint64_t hash = hash_bytes(1, figures, sizeof figures);
+    uint64_t hash = hash_word(hash_word(1, (uint64_t)producer->totals.billed_bytes),
+                              (uint64_t)producer->meter.reserved_bytes);
     struct error ignored; /* the store has the figures that count */
     if (producer->meter.capped && hash != producer->copied_hash &&
         meter_write_copy(&producer->meter, producer->setup.folder, &ignored))

@@ -50,6 +50,7 @@ static struct intake_step receive(struct receiver *receiver, const Slipcast__Ups
     if (!step.take)
         return step;
     int64_t time_s;
+    assert_non_null(message->block.data);
     memcpy(&time_s, message->block.data, sizeof time_s);
     if (time_s == receiver->undecodable_s) {
         intake_refuse(&receiver->intake, &step, SLIPCAST__ANSWER__VERDICT__UNDECODABLE, 0);

@@ -45,7 +45,7 @@ TEST(a_malformed_key_is_refused_without_being_quoted)
 TEST(a_station_name_cannot_leave_its_folder)
 {
     static const char *const names[] = {"",    "../x", ".hidden", "a/b",
-                                        "a b", "-a",   "a#",      HALF_A_KEY HALF_A_KEY "x"};
+                                        "a b", "-a",   "a#",      (HALF_A_KEY HALF_A_KEY "x")};
     struct error err;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++)
         assert_fails(station_name_check(names[i], &err), &err, "letters");
