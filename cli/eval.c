@@ -90,7 +90,7 @@ static void warn_of_gaps(const struct trial *trial, const struct rule *rule)
     if (skipped.size > 0)
         fprintf(stderr, "%s\n", buffer_text(&skipped));
     buffer_free(&skipped);
-    if (isnan(tally_error(&trial->unquantized)))
+    if (isnan(marks_error(&trial->unquantized)))
         log_warning("no error can be given: the readings lack the target, or end before its horizon");
     if (rule->cap_bytes > 0 && trial->months < 1)
         log_warning("the readings cover less than a month, so the budget's monthly bill is only a guess");

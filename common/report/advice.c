@@ -9,7 +9,7 @@
 static void describe_error(struct buffer *out, const struct trial *trial, const char *lead, double error)
 {
     char *title = error_title(trial->model);
-    double best = tally_error(&trial->uncompressed), persistence = trial_persistence_error(trial);
+    double best = marks_error(&trial->uncompressed), persistence = trial_persistence_error(trial);
     buffer_printf(out, " %s %s is %s, against %s for a model that has every reading uncompressed (%s).", lead,
                   title, format_figure(error, 3).text, format_figure(best, 3).text,
                   format_excess(error, best).text);

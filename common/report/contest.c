@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/units.h"
 #include "model/truth.h"
-#include "report/tally.h"
+#include "report/marks.h"
 #include "train/ridge.h"
 
 #include <math.h>
@@ -214,17 +214,17 @@ static void keep_if_better(struct baseline_point *point, const struct contest *c
                            const float *hints, float hint_share)
 {
     const struct model *model = contest->model;
-    struct tally tally = tally_create(model);
+    struct marks marks = marks_create(model);
     float outputs[MODEL_MAX_OUTPUTS];
     for (size_t at = 0; at < contest->test->row_count * model->output_count; at += model->output_count) {
         for (size_t i = 0; i < model->output_count; i++)
             outputs[i] = fitted[at + i] + hint_share * (hints[at + i] - fitted[at + i]);
         model_finish_outputs(model, outputs);
-        tally_add(&tally, outputs, contest->test_truth + at);
+        marks_add(&marks, outputs, contest->test_truth + at);
     }
-    if (isnan(point->error) || tally_error(&tally) < point->error)
-        *point = (struct baseline_point){point->bits, tally_error(&tally), tally_accuracy(&tally)};
-    tally_free(&tally);
+    if (isnan(point->error) || marks_error(&marks) < point->error)
+        *point = (struct baseline_point){point->bits, marks_error(&marks), marks_accuracy(&marks)};
+    marks_free(&marks);
 }
 
 struct baseline_point contest_score(const struct contest *contest, struct reception reception, double bits)

@@ -45,7 +45,7 @@ void section_advice(struct page *page, const struct profile *profile, const char
     }
     page_stat(page, label, "%s", format_figure(error, 3).text);
     page_stat(page, "on the uncompressed model", "%s",
-              format_excess(error, tally_error(&trial->uncompressed)).text);
+              format_excess(error, marks_error(&trial->uncompressed)).text);
     page_stat(page, "payload bits a reading", "%s", format_figure(chosen->payload_bits, 3).text);
     page_stats_end(page);
     free(label);
@@ -94,7 +94,7 @@ void chart_served_against_bill(struct page *page, const struct profile *profile)
         plot_curve(&plots[3], &profile->timetables[LINK_OPEN], "timetable, open connection", CHART_GREEN),
         {CHART_POINTS, profile->advised ? "recommended" : "as asked", 1, &chosen_kilobytes,
          &profile->chosen.served_error, .colour = CHART_RED},
-        {CHART_RULE_Y, "uncompressed", .at = tally_error(&trial->uncompressed)},
+        {CHART_RULE_Y, "uncompressed", .at = marks_error(&trial->uncompressed)},
     };
     char *title = error_title(trial->model);
     page_chart(page, &(struct chart){"Served error against the bill",

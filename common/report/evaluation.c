@@ -25,7 +25,7 @@ static void score_decoded(void *context, const struct serving *state, const stru
     const struct trial *trial = run->trial;
     size_t at = run->decoded_rows++ * trial->model->output_count;
     serving_predict(state, run->outputs);
-    tally_add(&run->evaluation->decoded, run->outputs, trial->truth + at);
+    marks_add(&run->evaluation->decoded, run->outputs, trial->truth + at);
     run->distortion += bound_distortion(trial->model, trial->noiseless + at, run->outputs);
 }
 
@@ -51,7 +51,7 @@ static void score_served(struct run *run, size_t row, float *served_outputs)
     float *outputs = served_outputs ? served_outputs + row * count : run->outputs;
     if (trial->model->cadence_s && serving_started(run->receiver)) {
         serving_forecast(run->receiver, trial->table->times_s[row], outputs, NULL);
-        tally_add(&run->evaluation->served, outputs, trial->truth + row * count);
+        marks_add(&run->evaluation->served, outputs, trial->truth + row * count);
         return;
     }
     for (size_t i = 0; i < count; i++)
@@ -60,7 +60,7 @@ static void score_served(struct run *run, size_t row, float *served_outputs)
 
 static double error_without_look_ahead(const struct trial *trial, const struct evaluation *evaluation)
 {
-    double plain = tally_error(&evaluation->decoded);
+    double plain = marks_error(&evaluation->decoded);
     if (!trial->model->cadence_s || isnan(plain))
         return plain;
     struct error_sum charged = trial->unquantized.total;
@@ -71,8 +71,8 @@ static double error_without_look_ahead(const struct trial *trial, const struct e
 struct evaluation evaluate(const struct trial *trial, const struct rule *rule, float *served_outputs)
 {
     const struct model *model = trial->model;
-    struct evaluation result = {*rule, trial->rows, .decoded = tally_create(model),
-                                .served = tally_create(model), .bound = {NAN, NAN, NULL}};
+    struct evaluation result = {*rule, trial->rows, .decoded = marks_create(model),
+                                .served = marks_create(model), .bound = {NAN, NAN, NULL}};
     struct run run = {trial, &result, serving_create(model),
                       .outputs = allocate(model->output_count, sizeof(float))};
     struct sending *sending = sending_create(model);
@@ -88,9 +88,9 @@ struct evaluation evaluate(const struct trial *trial, const struct rule *rule, f
     result.payload_bits = run.payload_bits / (double)trial->rows;
     result.distortion = run.distortion / (double)trial->rows;
     result.error = error_without_look_ahead(trial, &result);
-    result.accuracy = tally_accuracy(&result.decoded);
-    result.served_error = tally_error(&result.served);
-    result.served_accuracy = tally_accuracy(&result.served);
+    result.accuracy = marks_accuracy(&result.decoded);
+    result.served_error = marks_error(&result.served);
+    result.served_accuracy = marks_accuracy(&result.served);
 
     replay_free(replay);
     sending_free(sending);
@@ -127,8 +127,8 @@ void evaluate_with_bounds(const struct trial *trial, const struct rule *rules, s
 
 void evaluation_free(struct evaluation *evaluation)
 {
-    tally_free(&evaluation->decoded);
-    tally_free(&evaluation->served);
+    marks_free(&evaluation->decoded);
+    marks_free(&evaluation->served);
 }
 
 void usual_rules(enum link_mode link, struct rule rules[RATING_LENGTHS])

@@ -21,7 +21,7 @@ struct evaluation {
 
     /* Of what a client asking at each reading's time is told, from the first block on. Needs times. */
     double served_error, served_accuracy;
-    struct tally decoded, served;
+    struct marks decoded, served;
 
     struct bound bound; /* after evaluation_add_bound() */
 };

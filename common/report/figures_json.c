@@ -31,9 +31,9 @@ void json_set_error(json_t *object, const struct model *model, const char *prefi
         set_prefixed(object, prefix, "accuracy", accuracy);
 }
 
-static void set_tally(json_t *object, const char *prefix, const struct tally *tally)
+static void set_marks(json_t *object, const char *prefix, const struct marks *marks)
 {
-    json_set_error(object, tally->model, prefix, tally_error(tally), tally_accuracy(tally));
+    json_set_error(object, marks->model, prefix, marks_error(marks), marks_accuracy(marks));
 }
 
 json_t *trial_to_json(const struct trial *trial)
@@ -42,10 +42,10 @@ json_t *trial_to_json(const struct trial *trial)
     model_id_text(trial->model->id, id);
     json_t *object = json_pack("{s:s, s:I, s:o}", "model", id, "readings", (json_int_t)trial->rows, "months",
                                json_figure(trial->months));
-    set_tally(object, "uncompressed_", &trial->uncompressed);
-    set_tally(object, "unquantized_", &trial->unquantized);
+    set_marks(object, "uncompressed_", &trial->uncompressed);
+    set_marks(object, "unquantized_", &trial->unquantized);
     json_set_error(object, trial->model, "persistence_", trial_persistence_error(trial),
-                   tally_accuracy(&trial->persistence));
+                   marks_accuracy(&trial->persistence));
     return object;
 }
 
@@ -64,10 +64,10 @@ static json_t *targets_to_json(const struct evaluation *evaluation, const struct
     for (size_t i = 0; i < model->target_count; i++) {
         char *name = text_to_utf8(model->targets[i].name);
         json_t *target = json_pack("{s:s}", "name", name);
-        set_prefixed(target, "decoded_", error_key(model), tally_error_of_target(&evaluation->decoded, i));
-        set_prefixed(target, "served_", error_key(model), tally_error_of_target(&evaluation->served, i));
+        set_prefixed(target, "decoded_", error_key(model), marks_error_of_target(&evaluation->decoded, i));
+        set_prefixed(target, "served_", error_key(model), marks_error_of_target(&evaluation->served, i));
         set_prefixed(target, "uncompressed_", error_key(model),
-                     tally_error_of_target(&trial->uncompressed, i));
+                     marks_error_of_target(&trial->uncompressed, i));
         json_array_append_new(targets, target);
         free(name);
     }

@@ -46,17 +46,17 @@ static void chart_horizons_of(struct page *page, const struct profile *profile, 
 {
     const struct trial *trial = profile->trial;
     const struct model *model = trial->model;
-    const struct tally *tallies[] = {&profile->chosen.served, &profile->lengths[0].decoded,
-                                     &trial->uncompressed, &trial->persistence};
+    const struct marks *forecasters[] = {&profile->chosen.served, &profile->lengths[0].decoded,
+                                         &trial->uncompressed, &trial->persistence};
     static const char *const names[] = {"as served", "every reading sent", "uncompressed", "persistence"};
-    size_t count = model->horizon_count, drawn = COUNT_OF(tallies) - (model->class_count > 0);
+    size_t count = model->horizon_count, drawn = COUNT_OF(forecasters) - (model->class_count > 0);
     double *hours = allocate((drawn + 1) * count, sizeof(double));
-    struct chart_series series[COUNT_OF(tallies)];
+    struct chart_series series[COUNT_OF(forecasters)];
     for (size_t i = 0; i < drawn; i++) {
         double *errors = hours + (i + 1) * count;
         for (size_t horizon = 0; horizon < count; horizon++) {
             hours[horizon] = (double)model->horizons_s[horizon] / HOUR_S;
-            errors[horizon] = tally_error_at(tallies[i], target, horizon);
+            errors[horizon] = marks_error_at(forecasters[i], target, horizon);
         }
         series[i] = (struct chart_series){
             CHART_LINE, names[i], count, hours, errors, .dashed = i >= 2, .markers = count <= 6};

@@ -43,7 +43,7 @@ static void add_point(struct trade_off *chart, double bits, double error)
 static void draw_trade_off(struct page *page, struct trade_off *chart, const struct trial *trial,
                            double lossless)
 {
-    double persistence = trial_persistence_error(trial), best = tally_error(&trial->uncompressed),
+    double persistence = trial_persistence_error(trial), best = marks_error(&trial->uncompressed),
            worst = best;
     for (size_t line = 0; line < chart->count; line++)
         for (size_t i = 0; i < chart->series[line].count; i++)

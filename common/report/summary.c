@@ -54,10 +54,10 @@ struct summary summary_of_evaluations(const struct trial *trial, const struct ev
         .column_count = count,
         .link = evaluations[0].rule.link,
         .bound_estimator = evaluations[0].bound.estimator,
-        .uncompressed_error = tally_error(&trial->uncompressed),
+        .uncompressed_error = marks_error(&trial->uncompressed),
         .persistence_error = trial_persistence_error(trial),
-        .uncompressed_accuracy = tally_accuracy(&trial->uncompressed),
-        .persistence_accuracy = tally_accuracy(&trial->persistence),
+        .uncompressed_accuracy = marks_accuracy(&trial->uncompressed),
+        .persistence_accuracy = marks_accuracy(&trial->persistence),
     };
     for (size_t i = 0; i < count; i++) {
         const struct evaluation *from = &evaluations[i];

@@ -40,7 +40,7 @@ struct sweep_row sweep_row(const struct sweep *sweep, size_t value)
              sweep->plan.values[value] == sweep->advised->value ? " *" : "");
     add_cell(&row, sweep->plan.kind == GOAL_BITS ? "--bits" : "--alpha", asked);
     add_cell(&row, "error", format_figure(mean.error, 4));
-    add_cell(&row, "extra", format_excess(mean.error, tally_error(&sweep->trial->uncompressed)));
+    add_cell(&row, "extra", format_excess(mean.error, marks_error(&sweep->trial->uncompressed)));
     if (sweep->trial->model->class_count)
         add_cell(&row, "accuracy", format_share(mean.accuracy));
     add_cell(&row, "I(X;M)", format_figure(mean.bound_bits, 3));
@@ -65,7 +65,7 @@ void sweep_explain(const struct sweep *sweep, struct buffer *out)
     buffer_printf(out, " on %s test readings", format_count((int64_t)trial->rows).text);
     if (sweep->plan.seed_count > 1)
         buffer_printf(out, ", the mean of %zu seeds", sweep->plan.seed_count);
-    buffer_printf(out, "; uncompressed %s", format_figure(tally_error(&trial->uncompressed), 4).text);
+    buffer_printf(out, "; uncompressed %s", format_figure(marks_error(&trial->uncompressed), 4).text);
     if (!isnan(trial_persistence_error(trial)))
         buffer_printf(out, ", persistence %s", format_figure(trial_persistence_error(trial), 4).text);
     buffer_printf(

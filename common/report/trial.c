@@ -36,9 +36,9 @@ struct trial *trial_create(const struct model *model, const struct table *table)
         .messages = allocate(rows * model->message_size, sizeof(float)),
         .noiseless = allocate(rows * outputs, sizeof(float)),
         .truth = allocate(rows * outputs, sizeof(float)),
-        .unquantized = tally_create(model),
-        .uncompressed = tally_create(model),
-        .persistence = tally_create(model),
+        .unquantized = marks_create(model),
+        .uncompressed = marks_create(model),
+        .persistence = marks_create(model),
     };
     /* Persistence borrows each row of `noiseless` until it has been scored. */
     truth_of_rows(model, rows, table->times_s, table->values, trial->truth, trial->noiseless);
@@ -46,13 +46,13 @@ struct trial *trial_create(const struct model *model, const struct table *table)
     for (size_t row = 0; row < rows; row++) {
         float *message = trial->messages + row * model->message_size;
         float *prediction = trial->noiseless + row * outputs, *truth = trial->truth + row * outputs;
-        tally_add(&trial->persistence, prediction, truth);
+        marks_add(&trial->persistence, prediction, truth);
         history_add(history, table->times_s[row], table_row(table, row));
         model_predict_uncompressed(model, history, prediction);
-        tally_add(&trial->uncompressed, prediction, truth);
+        marks_add(&trial->uncompressed, prediction, truth);
         model_encode(model, history, message);
         model_decode(model, message, table->times_s[row], prediction);
-        tally_add(&trial->unquantized, prediction, truth);
+        marks_add(&trial->unquantized, prediction, truth);
     }
     history_free(history);
     return trial;
@@ -65,15 +65,15 @@ void trial_free(struct trial *trial)
     free(trial->messages);
     free(trial->noiseless);
     free(trial->truth);
-    tally_free(&trial->unquantized);
-    tally_free(&trial->uncompressed);
-    tally_free(&trial->persistence);
+    marks_free(&trial->unquantized);
+    marks_free(&trial->uncompressed);
+    marks_free(&trial->persistence);
     free(trial);
 }
 
 double trial_persistence_error(const struct trial *trial)
 {
-    return trial->model->class_count ? NAN : tally_error(&trial->persistence);
+    return trial->model->class_count ? NAN : marks_error(&trial->persistence);
 }
 
 static double kernel_estimate_bits(const struct trial *trial, double noise_variance)
@@ -92,7 +92,7 @@ static double kernel_estimate_bits(const struct trial *trial, double noise_varia
 struct channel_figures trial_channel(const struct trial *trial, uint64_t seed)
 {
     const struct model *model = trial->model;
-    struct tally tally = tally_create(model);
+    struct marks marks = marks_create(model);
     struct random rng = {seed};
     float message[CODE_MAX_DIMENSIONS], *outputs = allocate(model->output_count, sizeof(float));
     for (size_t row = 0; row < trial->rows; row++) {
@@ -100,14 +100,14 @@ struct channel_figures trial_channel(const struct trial *trial, uint64_t seed)
             message[i] =
                 trial->messages[row * model->message_size + i] + (float)(model->noise * random_normal(&rng));
         model_decode(model, message, trial->table->times_s[row], outputs);
-        tally_add(&tally, outputs, trial->truth + row * model->output_count);
+        marks_add(&marks, outputs, trial->truth + row * model->output_count);
     }
     double variance = model->noise * model->noise;
     struct gaussian_sample sample = {trial->messages, trial->rows, model->message_size};
-    struct channel_figures figures = {tally_error(&tally), tally_accuracy(&tally),
+    struct channel_figures figures = {marks_error(&marks), marks_accuracy(&marks),
                                       kernel_estimate_bits(trial, variance),
                                       gaussian_bound_bits(&sample, variance)};
     free(outputs);
-    tally_free(&tally);
+    marks_free(&marks);
     return figures;
 }

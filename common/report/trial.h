@@ -1,7 +1,7 @@
 /* A model and the readings to judge it on, with everything that does not depend on how blocks are closed. */
 #pragma once
 
-#include "report/tally.h"
+#include "report/marks.h"
 #include "table/table.h"
 
 struct trial {
@@ -12,7 +12,7 @@ struct trial {
     float *messages;  /* rows × message_size */
     float *noiseless; /* rows × outputs: what `predict` prints */
     float *truth;     /* rows × outputs */
-    struct tally unquantized, uncompressed, persistence;
+    struct marks unquantized, uncompressed, persistence;
 };
 
 struct trial *trial_create(const struct model *model, const struct table *table);

@@ -25,10 +25,10 @@ TEST(served_error_pays_for_the_wait_and_look_ahead_earns_nothing)
 {
     struct evaluation single = evaluate(trial, &(struct rule){.block = 1}, NULL);
     struct evaluation daily = evaluate(trial, &(struct rule){.block = 24}, NULL);
-    assert_near(single.served_error, tally_error(&single.decoded), 1e-9);
+    assert_near(single.served_error, marks_error(&single.decoded), 1e-9);
     assert_true(daily.served_error > 1.1 * single.served_error);
-    assert_true(daily.error > tally_error(&trial->unquantized));
-    assert_true(daily.error >= tally_error(&daily.decoded));
+    assert_true(daily.error > marks_error(&trial->unquantized));
+    assert_true(daily.error >= marks_error(&daily.decoded));
     assert_int_equal(daily.blocks, 90);
     assert_near(daily.billed_bytes_per_month, 30 * rule_delivery_bytes(LINK_RECONNECT), 600);
     evaluation_free(&single);

@@ -3,7 +3,7 @@
 
 #include "model/model.h"
 
-struct tally {
+struct marks {
     const struct model *model;
     struct error_sum total;
     struct error_sum *predictions; /* unweighted, so in each target's own units */
@@ -11,14 +11,14 @@ struct tally {
     float *known; /* scratch */
 };
 
-struct tally tally_create(const struct model *model);
-void tally_free(struct tally *tally);
+struct marks marks_create(const struct model *model);
+void marks_free(struct marks *marks);
 
 /* Leaves out whatever is NaN in either. */
-void tally_add(struct tally *tally, const float *outputs, const float *truth);
+void marks_add(struct marks *marks, const float *outputs, const float *truth);
 
 /* All NaN if nothing was known. Errors are model_error()'s; accuracy is NaN for numbers. */
-double tally_error(const struct tally *tally);
-double tally_accuracy(const struct tally *tally);
-double tally_error_at(const struct tally *tally, size_t target, size_t horizon);
-double tally_error_of_target(const struct tally *tally, size_t target);
+double marks_error(const struct marks *marks);
+double marks_accuracy(const struct marks *marks);
+double marks_error_at(const struct marks *marks, size_t target, size_t horizon);
+double marks_error_of_target(const struct marks *marks, size_t target);
