@@ -318,6 +318,6 @@ def dynamic_batch(bench: Bench) -> Page:
     page.finding("Test error 1.1% with the rule, 3.2% without", "; ".join(f"{row[0]} {row[2]}" for row in rows))
     page.finding(
         "The rule compresses better",
-        "The last hidden layer's I(X;T): " + "; ".join(f"{row[0]} {row[-1]}" for row in rows),
+        "I(X;T) of the first and last hidden layers: " + "; ".join(f"{row[0]} {row[3]}, {row[-1]}" for row in rows),
     )
     return page
