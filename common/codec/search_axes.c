@@ -50,7 +50,7 @@ static void score_levels(struct search *search, const struct turn *turn, size_t 
 }
 
 static void choose_levels(struct search *search, const struct turn *turn, size_t axis, size_t beam,
-                          int16_t *grids)
+                          uint8_t *grids)
 {
     int32_t indices[2 * CODE_MAX_BEAM];
     uint32_t places[CODE_MAX_BEAM];
@@ -66,7 +66,7 @@ static void choose_levels(struct search *search, const struct turn *turn, size_t
         *path = parents[places[i] / 2];
         const int32_t outward = indices[places[i]];
         const int32_t index = search->coordinates[path->row][axis] < 0 ? -outward : outward;
-        grids[i] = (int16_t)trellis_grid(path->trellis);
+        grids[i] = (uint8_t)trellis_grid(path->trellis);
         path->score = search->scores[places[i]] - best;
         path->activity += search->tables->tier->stages[1 + axis]->energy[trellis_token((unsigned)abs(index))];
         path->trellis = trellis_next(path->trellis, index, search->tables->tier->stages[1 + axis]->fine);
@@ -79,17 +79,18 @@ VECTORISED static void walk_axes(struct search *search, const struct turn *turn,
 {
     const struct search_tables *tables = search->tables;
     const size_t width = tables->width;
-    int16_t grids[CODE_MAX_DIMENSIONS][CODE_MAX_BEAM];
+
     project_on_axes(search, turn);
     for (size_t i = 0; i < search->count; i++)
         copy(search->predicted[i], search->points[i], width);
     for (size_t axis = 0; axis < tables->axes; axis++)
-        choose_levels(search, turn, axis, axis + 1 < tables->axes ? turn->beam : last_beam, grids[axis]);
+        choose_levels(search, turn, axis, axis + 1 < tables->axes ? turn->beam : last_beam,
+                      search->grids[axis]);
     for (size_t i = 0; i < search->count; i++) {
         copy(search->points[i], search->predicted[search->paths[i].row], width);
         for (size_t axis = tables->axes, at = i; axis-- > 0;) {
             const struct link link = turn->links[(1 + axis) * turn->beam + at];
-            const float half_steps = (float)trellis_half_steps((unsigned)grids[axis][at], link.symbol);
+            const float half_steps = (float)trellis_half_steps(search->grids[axis][at], link.symbol);
             combine(search->points[i], search->points[i], half_steps,
                     tables->phases[turn->phase].axes + axis * width, width);
             at = link.parent;

@@ -60,7 +60,7 @@ VECTORISED static void score_codewords(struct search *search, const struct turn 
     bool escape_tried = false;
     for (size_t i = 0; i < search->count; i++) {
         struct path *path = &search->paths[i];
-        row miss;
+        float *miss = search->miss;
         float probed[CODE_MAX_DIMENSIONS + CODE_MAX_CODEWORDS + LANES];
         combine(miss, turn->aim, -1, search->predicted[i], width);
         product(probed, miss, phase->probes, tables->d, tables->probe_width);

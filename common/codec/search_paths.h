@@ -35,7 +35,8 @@ struct search {
     size_t count; /* of paths */
     struct path paths[CODE_MAX_BEAM];
     row points[CODE_MAX_BEAM], predicted[CODE_MAX_BEAM], coordinates[CODE_MAX_BEAM];
-    row escape;
+    row miss, escape;
+    uint8_t grids[CODE_MAX_DIMENSIONS][CODE_MAX_BEAM]; /* that each path was on at each axis */
     uint8_t merge_owner[MERGE_PLACES];
 
     struct link *links; /* a row of `beam` for each symbol of the window */

@@ -52,7 +52,7 @@ static void guess_channel(struct water_filling *guess, const struct code *space,
 static void scale_axes(Slipcast__Tier *tier, int32_t *const *vectors, double by)
 {
     for (size_t i = 1; i < tier->n_stages; i++)
-        for (size_t j = 0; j < tier->stages[i]->n_vectors; j++)
+        for (size_t j = 0; vectors[i] && j < tier->stages[i]->n_vectors; j++)
             tier->stages[i]->vectors[j] =
                 (int32_t)lrint(CLAMP(vectors[i][j] * by, -POINT_LIMIT, POINT_LIMIT));
 }
@@ -127,22 +127,21 @@ static struct candidate judge(const struct tier_brief *brief, const struct code_
 
 static struct candidate better(struct demand demand, struct candidate a, struct candidate b)
 {
-    const bool first = !b.tier || (a.tier && merit_loss(demand, a.cost) <= merit_loss(demand, b.cost));
-    Slipcast__Tier *loser = first ? b.tier : a.tier;
-    if (loser)
-        slipcast__tier__free_unpacked(loser, NULL);
+    const bool first = merit_loss(demand, a.cost) <= merit_loss(demand, b.cost);
+    slipcast__tier__free_unpacked(first ? b.tier : a.tier, NULL);
     return first ? a : b;
 }
 
 /* Near the rates where one design overtakes the other, both are tried. */
 static struct candidate design_tier(const struct tier_brief *brief, const struct code_sample *judged)
 {
-    struct candidate best = {0};
-    if (brief->guess->bits < (brief->length > 7 ? 2.5 : 4))
-        best = judge(brief, judged, tier_design_codebook(brief));
-    if (brief->guess->bits >= (brief->model->cadence_s ? 1 : 0.5))
-        best = better(brief->demand, best, judge(brief, judged, tier_design_trellis(brief)));
-    return best;
+    const double bits = brief->guess->bits;
+    if (bits >= (brief->length > 7 ? 2.5 : 4))
+        return judge(brief, judged, tier_design_trellis(brief));
+    const struct candidate codebook = judge(brief, judged, tier_design_codebook(brief));
+    if (bits < (brief->model->cadence_s ? 1 : 0.5))
+        return codebook;
+    return better(brief->demand, codebook, judge(brief, judged, tier_design_trellis(brief)));
 }
 
 static void add_tier(struct code *code, const struct tier_brief *brief, const struct code_sample *judged,
