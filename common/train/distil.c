@@ -111,7 +111,7 @@ static void imitate(struct network *student, const struct examples *examples, ui
 {
     descent_fit(
         student, examples,
-        &(struct descent_options){.epochs = CLAMP(IMITATION_ROWS_TO_SEE / examples->training_count, 2, 200),
+        &(struct descent_options){.epochs = CLAMP(IMITATION_ROWS_TO_SEE / MAX(examples->training_count, 1), 2, 200),
                                   .learning_rate = 0.004,
                                   .seed = seed});
 }
@@ -216,7 +216,7 @@ static void train_slip(const struct lesson *lesson, struct slip *slip, double le
     if (!options.descent.epochs) {
         examples.training_count = MIN(examples.training_count, MOST_SLIP_ROWS);
         options.descent.epochs =
-            CLAMP(SLIP_ROWS_TO_SEE / examples.training_count, 1, lesson->trainer->options.quick ? 1 : 8);
+            CLAMP(SLIP_ROWS_TO_SEE / MAX(examples.training_count, 1), 1, lesson->trainer->options.quick ? 1 : 8);
     }
     watch_attach(watch, &options.descent);
     slip_fit(slip, &examples, &options);

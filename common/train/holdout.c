@@ -35,7 +35,7 @@ static void mark_stretches(struct dataset *data, size_t wanted, bool *in_margin)
 {
     const int64_t margin = margin_s(data->model), *times_s = data->times_s;
     const size_t shortest = MARGINS_A_STRETCH * (size_t)MAX(margin / data->model->cadence_s, 1);
-    const size_t stretches = CLAMP(wanted / shortest, 1, MAX_STRETCHES), length = wanted / stretches;
+    const size_t stretches = CLAMP(wanted / MAX(shortest, 1), 1, MAX_STRETCHES), length = wanted / stretches;
     for (size_t s = 1; s <= stretches; s++) {
         const size_t end = data->known_count * s / stretches;
         for (size_t i = end - length; i < end; i++)

@@ -165,7 +165,7 @@ struct network *ridge_solve(const struct ridge *ridge, double penalty, const flo
     const double incomplete = (double)ridge->incomplete_count / (double)MAX(ridge->problem.row_count, 1);
     const blasint size = (blasint)ridge->size;
     double *factor = factorise(ridge, penalty, shares), *weights = NULL, bias = 1;
-    for (size_t round = 0; round < FILLING_ROUNDS && bias > 1e-4; round++) {
+    for (size_t round = 0; !weights || (round < FILLING_ROUNDS && bias > 1e-4); round++) {
         double *next = duplicate(ridge->products, count, sizeof *next);
         if (weights)
             add_filled_products(ridge, weights, next);

@@ -33,11 +33,12 @@ static void forecast(const struct fixture *f, fault *spoil, float (*outputs)[OUT
 /* The root mean square difference over every `step`th row of some. */
 static double distance(float (*a)[OUTPUTS], float (*b)[OUTPUTS], size_t first, size_t end, size_t step)
 {
-    double sum = 0, count = 0;
+    double sum = 0;
+size_t count = 0;
     for (size_t row = first; row < end; row += step)
         for (size_t o = 0; o < OUTPUTS; o++, count++)
             sum += pow(a[row][o] - b[row][o], 2);
-    return sqrt(sum / count);
+    return sqrt(sum / (double)count);
 }
 
 /* How far a fault moves the forecasts of these rows. */
