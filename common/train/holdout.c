@@ -35,7 +35,7 @@ static void mark_stretches(struct dataset *data, size_t wanted, bool *in_margin)
 {
     const int64_t margin = margin_s(data->model), *times_s = data->times_s;
     const size_t shortest = MARGINS_A_STRETCH * (size_t)MAX(margin / data->model->cadence_s, 1);
-    const size_t stretches = CLAMP(wanted / MAX(shortest, 1), 1, MAX_STRETCHES), length = wanted / stretches;
+    const size_t stretches = CLAMP(wanted / shortest, 1, MAX_STRETCHES), length = wanted / stretches;
     for (size_t s = 1; s <= stretches; s++) {
         const size_t end = data->known_count * s / stretches;
         for (size_t i = end - length; i < end; i++)
@@ -60,7 +60,7 @@ static void mark_at_random(struct dataset *data, size_t wanted, uint64_t seed)
 static bool is_enough(const struct dataset *data, struct error *err)
 {
     const struct model *model = data->model;
-    const size_t ahead = model->forecasts ? (size_t)(truth_wait_s(model) / model->cadence_s) : 0;
+    const size_t ahead = model->forecasts ? (size_t)(truth_wait_s(model) / MAX(model->cadence_s, 1)) : 0;
     const size_t needed = MAX(FEWEST_ROWS, FEWEST_HORIZONS * ahead);
     if (data->training_count >= needed)
         return true;
