@@ -2,8 +2,12 @@
 
 #include "base/memory.h"
 #include "base/units.h"
+#include "stream/score.h"
 
 #include <math.h>
+
+_Static_assert(BLOCK_MAX_BYTES + SCORE_MAX_BYTES + 1024 <= FRAME_MAX_UPSTREAM_BYTES,
+               "the largest block must fit in a message, with a summary and a Start");
 
 enum { UNCOMMITTED_BYTES = 4000 }; /* more than a routine delivery costs */
 

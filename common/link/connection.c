@@ -8,7 +8,8 @@
 
 enum {
     READ_BYTES = 16384,
-    MAX_UNSENT_BYTES = 4 << 20,
+    MAX_UNSENT_ANSWER_BYTES = 1 << 20,
+    MAX_UNSENT_UPSTREAM_BYTES = 2 * FRAME_MAX_UPSTREAM_BYTES,
     FINISH_MS = 5000, /* for the last frames to reach the kernel */
 };
 
@@ -144,7 +145,8 @@ static void flush(struct connection *connection)
     }
     connection->writes++;
     connection->total.stream_bytes += bytes.size;
-    if (uv_stream_get_write_queue_size(stream_of(connection)) > MAX_UNSENT_BYTES)
+    size_t most_bytes = connection->accepted ? MAX_UNSENT_ANSWER_BYTES : MAX_UNSENT_UPSTREAM_BYTES;
+    if (uv_stream_get_write_queue_size(stream_of(connection)) > most_bytes)
         fail(connection, "the peer does not read what it is sent");
 }
 

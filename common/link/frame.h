@@ -7,7 +7,7 @@
 
 enum {
     PROTOCOL_VERSION = 1,
-    FRAME_MAX_UPSTREAM_BYTES = (1 << 20) + (1 << 16), /* the largest block with everything beside it */
+    FRAME_MAX_UPSTREAM_BYTES = (1 << 24) + (1 << 16), /* the largest block with everything beside it */
     FRAME_MAX_ANSWER_BYTES = 1024,
 };
 
