@@ -183,23 +183,28 @@ static struct cost add_tiers_by_distance(struct code *code, const struct code_br
 {
     double *news = code_space_news(code, brief->training);
     const double per_point = distortion_per_point(brief->model, code, brief->training);
-    const double least =
-        MAX(brief->least_distortion, 2 * LOWEST_LEVEL * per_point * (double)code->dimensions);
+    const double finest = 2 * LOWEST_LEVEL * per_point * (double)code->dimensions;
+    const struct demand useful = {NAN, MAX(brief->least_distortion, finest)};
+    struct demand asked = brief->demand;
+    if (asked.distortion < finest)
+        asked.distortion = finest;
     struct water_filling guess = {0};
-    struct tier_brief tier_brief = {brief->model,  code, brief->training, &guess,
-                                    brief->demand, 0,    brief->seed};
-    guess_channel(&guess, code, news, brief->demand, per_point);
-    if (!isnan(brief->demand.bits) && guess.distortion * per_point < 0.7 * least) {
-        tier_brief.demand = (struct demand){NAN, least};
-        guess_channel(&guess, code, news, tier_brief.demand, per_point);
-    }
+    guess_channel(&guess, code, news, asked, per_point);
+    const bool lavish = !isnan(asked.bits) && guess.distortion * per_point < 0.7 * useful.distortion;
+    if (lavish)
+        guess_channel(&guess, code, news, useful, per_point);
     struct candidate found = {0};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
-        tier_brief.length = lengths[i].typical;
+        struct tier_brief tier_brief = {
+            brief->model,       code,       brief->training, &guess, lavish ? useful : asked,
+            lengths[i].typical, brief->seed};
         found = design_tier(&tier_brief, brief->judged);
+        if (lavish && found.cost.bits > asked.bits) {
+            tier_brief.demand = asked;
+            found = judge(&tier_brief, brief->judged, found.tier);
+        }
         add_tier(code, &tier_brief, brief->judged, i, found.tier);
     }
-
     water_filling_free(&guess);
     free(news);
     return found.cost;

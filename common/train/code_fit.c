@@ -19,6 +19,10 @@ enum { TRAINING_ROWS = 32000, JUDGED_ROWS = 12000 };
 /* Bits that improve the error by less than this share are of no use. */
 #define USELESS_SHARE 1e-4
 
+/* A share of no error, as for a target that is also an input, would take any number of bits. So --extra-error
+ * never asks to be nearer than this share of the predictions' spread. */
+#define EXACT_SHARE 0.003
+
 /* Errors are handled as losses, which add: the mean square, or the cross-entropy. */
 static double loss_of(const struct model *model, double error)
 {
@@ -88,6 +92,17 @@ static double channel_distortion(const struct model *model, const struct code_sa
     return sum / (double)judged->rows;
 }
 
+/* The mean distortion between the predictions for unrelated rows, halved: for numbers, their variance. */
+static double spread_of(const struct model *model, const struct code_sample *judged)
+{
+    struct random rng = {1};
+    double sum = 0;
+    for (size_t row = 0; row < judged->rows; row++)
+        sum += bound_distortion(model, judged->noiseless + row * model->output_count,
+                                judged->noiseless + random_below(&rng, judged->rows) * model->output_count);
+    return sum / 2 / (double)judged->rows;
+}
+
 static struct demand demand_of(const struct code_brief *brief, struct goal goal, struct losses losses)
 {
     const struct model *model = brief->model;
@@ -99,8 +114,8 @@ static struct demand demand_of(const struct code_brief *brief, struct goal goal,
     const double room =
         loss_of(model, error_of(model, losses.uncompressed) * (1 + goal.value)) - losses.uncompressed;
     /* If the networks alone use up the room, bits cannot win it back: add only a little to their loss. */
-    return (struct demand){NAN,
-                           MAX(CLAMP(losses.uncompressed + room - losses.noiseless, room / 10, room), 1e-30)};
+    const double allowed = CLAMP(losses.uncompressed + room - losses.noiseless, room / 10, room);
+    return (struct demand){NAN, MAX(allowed, EXACT_SHARE * EXACT_SHARE * spread_of(model, brief->judged))};
 }
 
 struct rating_job {
