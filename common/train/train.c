@@ -4,6 +4,7 @@
 #include "train/bottleneck.h"
 #include "train/selection.h"
 #include "train/uncompressed.h"
+#include "train/unseen_seasons.h"
 
 #include <stdlib.h>
 
@@ -62,8 +63,9 @@ struct trainer *trainer_prepare(const struct table *table, const struct train_op
                           .text = "fitting the uncompressed model",
                           .from = SELECTION_END,
                           .to = UNCOMPRESSED_END};
-    struct network *rehearsal =
-        uncompressed_fit(trainer->data, options->quick, (uint64_t)options->seed, &stage);
+    struct dataset shifted = unseen_seasons_create(trainer->data, (uint64_t)options->seed);
+    struct network *rehearsal = uncompressed_fit(&shifted, options->quick, (uint64_t)options->seed, &stage);
+    unseen_seasons_free(&shifted, trainer->data);
     trainer->rehearsal = dataset_predict(trainer->data, rehearsal);
     trainer->uncompressed = dataset_predict(trainer->data, trainer->data->model->uncompressed);
     network_free(rehearsal);
