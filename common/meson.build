@@ -20,7 +20,8 @@ layers = [
 ]
 if 'tools' in programs
   layers += [
-    ['train', ['stream', 'info'], [dependency('openblas')]],
+    ['design', ['stream'], []],
+    ['train', ['design', 'info'], [dependency('openblas')]],
     ['report', ['train', 'chart'], []],
   ]
 endif

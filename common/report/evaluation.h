@@ -2,9 +2,9 @@
  * the bill and both errors. */
 #pragma once
 
+#include "design/bound.h"
 #include "report/trial.h"
 #include "stream/rule.h"
-#include "train/bound.h"
 
 /* Errors are model_error()'s. A figure that does not apply is NaN. */
 struct evaluation {

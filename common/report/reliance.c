@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/units.h"
-#include "train/bound.h"
+#include "design/bound.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -7,7 +7,7 @@
 #pragma once
 
 #include "base/progress.h"
-#include "train/code_fit.h"
+#include "design/code_fit.h"
 #include "train/dataset.h"
 
 struct widths {

@@ -4,8 +4,8 @@
 #include "base/crc32.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "design/bound.h"
 #include "stream/stream_file.h"
-#include "train/bound.h"
 
 enum { ROWS = 700, KINDS = 4, MOST_OUTPUTS = 8, MOST_COLUMNS = 8 };
 

@@ -1,10 +1,10 @@
-#include "train/code_space.h"
+#include "design/code_space.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
 #include "codec/state.h"
-#include "train/phase_moments.h"
-#include "train/sensitivity.h"
+#include "design/phase_moments.h"
+#include "design/sensitivity.h"
 
 #include <math.h>
 #include <stdlib.h>

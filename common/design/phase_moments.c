@@ -1,4 +1,4 @@
-#include "train/phase_moments.h"
+#include "design/phase_moments.h"
 
 #include "base/linear.h"
 #include "base/memory.h"

@@ -1,9 +1,9 @@
-#include "train/tier_design.h"
+#include "design/tier_design.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
-#include "train/phase_moments.h"
-#include "train/tier_tables.h"
+#include "design/phase_moments.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 

@@ -1,8 +1,8 @@
-#include "train/water_filling.h"
+#include "design/water_filling.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
-#include "train/code_space.h"
+#include "design/code_space.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,14 +1,14 @@
-#include "train/code_fit.h"
+#include "design/code_fit.h"
 
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "base/random.h"
 #include "codec/code_check.h"
-#include "train/bound.h"
-#include "train/code_design.h"
-#include "train/code_space.h"
-#include "train/intervals.h"
-#include "train/sensitivity.h"
+#include "design/bound.h"
+#include "design/code_design.h"
+#include "design/code_space.h"
+#include "design/intervals.h"
+#include "design/sensitivity.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * that keep the demand at every length on the judged readings. */
 #pragma once
 
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 struct code_brief {
     const struct model *model;

@@ -2,7 +2,7 @@
  * activity, and by the trellis's grid. */
 #pragma once
 
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 /* From the symbols in the trace. Sets the energies and the activity's steps too. */
 void tier_fit_odds(Slipcast__Tier *tier, const struct code *code, const struct code_sample *sample,

@@ -2,7 +2,7 @@
  * slipcast__tier__free_unpacked(). */
 #pragma once
 
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 /* With a codebook of zeros, even odds, no axes and a guide that looks no further than the present. */
 Slipcast__Tier *tier_create(const struct code *code, size_t codewords);

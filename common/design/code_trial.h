@@ -1,7 +1,7 @@
 /* Runs a code over a sample, as a sender would, and measures it. */
 #pragma once
 
-#include "train/code_sample.h"
+#include "design/code_sample.h"
 
 struct cost {
     double bits, distortion; /* a reading: range-coded symbols, and bound_distortion() */

@@ -1,4 +1,4 @@
-#include "train/class_clusters.h"
+#include "design/class_clusters.h"
 
 #include "base/memory.h"
 #include "base/random.h"

@@ -2,8 +2,8 @@
  * move the price of a bit towards the demand, and again. */
 #pragma once
 
-#include "train/code_trial.h"
-#include "train/water_filling.h"
+#include "design/code_trial.h"
+#include "design/water_filling.h"
 
 struct tier_brief {
     const struct model *model;

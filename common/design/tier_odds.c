@@ -1,9 +1,9 @@
-#include "train/tier_odds.h"
+#include "design/tier_odds.h"
 
 #include "base/memory.h"
 #include "codec/state.h"
 #include "codec/trellis.h"
-#include "train/phase_moments.h"
+#include "design/phase_moments.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,13 +1,13 @@
-#include "train/bound.h"
+#include "design/bound.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "codec/state.h"
 
-#include "train/code_space.h"
-#include "train/phase_moments.h"
-#include "train/water_filling.h"
+#include "design/code_space.h"
+#include "design/phase_moments.h"
+#include "design/water_filling.h"
 
 #include <math.h>
 #include <stdlib.h>

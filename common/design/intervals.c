@@ -1,9 +1,9 @@
-#include "train/intervals.h"
+#include "design/intervals.h"
 
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "codec/state.h"
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "design/bound.h"
 #include "stream/quantizer.h"
-#include "train/bound.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* Trellis-coded axes: the principal axes, under the guide's metric, of what the predictor misses. All have
  * the same step in that metric, which the price of a bit sets. */
-#include "train/tier_design.h"
+#include "design/tier_design.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
 #include "codec/trellis.h"
-#include "train/tier_odds.h"
-#include "train/tier_tables.h"
+#include "design/tier_odds.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 #include <stdlib.h>

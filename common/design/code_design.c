@@ -1,12 +1,12 @@
-#include "train/code_design.h"
+#include "design/code_design.h"
 
 #include "base/memory.h"
 
-#include "train/bound.h"
-#include "train/class_clusters.h"
-#include "train/code_space.h"
-#include "train/tier_design.h"
-#include "train/tier_tables.h"
+#include "design/bound.h"
+#include "design/class_clusters.h"
+#include "design/code_space.h"
+#include "design/tier_design.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
  * clusters and merges the pairs that lose least for the bits they save. */
 #pragma once
 
-#include "train/code_trial.h"
+#include "design/code_trial.h"
 
 enum { CLUSTERS_MOST = 256 };
 

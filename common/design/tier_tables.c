@@ -1,8 +1,8 @@
-#include "train/tier_tables.h"
+#include "design/tier_tables.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
-#include "train/code_space.h"
+#include "design/code_space.h"
 
 #include <math.h>
 #include <stdlib.h>

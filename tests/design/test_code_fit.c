@@ -5,9 +5,9 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "codec/code_check.h"
-#include "train/bound.h"
-#include "train/class_clusters.h"
-#include "train/code_trial.h"
+#include "design/bound.h"
+#include "design/class_clusters.h"
+#include "design/code_trial.h"
 
 static struct trainer *trainer_for(struct buffer *csv, struct wish wish)
 {

@@ -1,7 +1,7 @@
 /* The part of a code that all block lengths share: the map from messages to points, and the predictor. */
 #pragma once
 
-#include "train/code_sample.h"
+#include "design/code_sample.h"
 
 /* A code with no tiers yet. Points have a total variance of 1. Free it with code_free(). */
 struct code *code_space_fit(const struct model *model, const struct code_sample *sample);

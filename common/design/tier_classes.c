@@ -1,14 +1,14 @@
 /* A codebook for classes: each codeword is the message that the decoder turns into a cluster's mean. */
-#include "train/tier_design.h"
+#include "design/tier_design.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
-#include "train/bound.h"
-#include "train/class_clusters.h"
-#include "train/code_space.h"
-#include "train/sensitivity.h"
-#include "train/tier_odds.h"
-#include "train/tier_tables.h"
+#include "design/bound.h"
+#include "design/class_clusters.h"
+#include "design/code_space.h"
+#include "design/sensitivity.h"
+#include "design/tier_odds.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,12 +1,12 @@
 /* The entropy-constrained codebook. */
-#include "train/tier_design.h"
+#include "design/tier_design.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "train/codeword_fit.h"
-#include "train/tier_odds.h"
-#include "train/tier_tables.h"
+#include "design/codeword_fit.h"
+#include "design/tier_odds.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 #include <stdlib.h>

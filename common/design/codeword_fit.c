@@ -1,10 +1,10 @@
-#include "train/codeword_fit.h"
+#include "design/codeword_fit.h"
 
 #include "base/linear.h"
 #include "base/memory.h"
 #include "base/vectorise.h"
-#include "train/code_space.h"
-#include "train/tier_tables.h"
+#include "design/code_space.h"
+#include "design/tier_tables.h"
 
 #include <math.h>
 #include <stdlib.h>

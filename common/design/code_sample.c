@@ -1,4 +1,4 @@
-#include "train/code_sample.h"
+#include "design/code_sample.h"
 
 #include "base/memory.h"
 

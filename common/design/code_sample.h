@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "train/code_fit.h"
+#include "design/code_fit.h"
 
 struct code_sample {
     size_t rows, run_count;

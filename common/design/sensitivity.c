@@ -1,4 +1,4 @@
-#include "train/sensitivity.h"
+#include "design/sensitivity.h"
 
 #include "base/linear.h"
 #include "base/memory.h"

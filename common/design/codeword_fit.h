@@ -3,7 +3,7 @@
  * because its errors pile up in the state. */
 #pragma once
 
-#include "train/tier_design.h"
+#include "design/tier_design.h"
 
 enum { CODEWORD_MAX_TERMS = 5 };
 
