@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "model/features.h"
 
+#include <complex.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -12,10 +13,22 @@ enum { ENOUGH_DAYS = 240 };
 /* In the record's own deviations, for a sensor that is as steady from day to day as can be. */
 #define WIDEST_SHIFT 12
 
-static bool is_level_of(const struct features *plan, const struct tap *tap, size_t channel)
+/* What a signal gains when the channel has always stood higher by 1. */
+static float response(const struct features *plan, uint32_t signal, size_t channel)
 {
-    return tap->minus == SIGNAL_ZERO && (tap->plus == features_signal(plan, VIEW_VALUE, channel) ||
-                                         tap->plus == features_signal(plan, VIEW_ANOMALY, channel));
+    for (size_t view = VIEW_VALUE; view < features_filter_view(plan, 0); view++)
+        if (signal == features_signal(plan, view, channel))
+            return view == VIEW_MISSING ? 0 : 1;
+    for (size_t i = 0; i < plan->filter_count; i++) {
+        const struct filter filter = plan->filters[i];
+        const double complex settled =
+            filter.gain / (1 - (1 - filter.gain) * cexp(2 * M_PI * I * filter.turns));
+        if (signal == features_signal(plan, features_filter_view(plan, i), channel))
+            return (float)creal(settled);
+        if (signal == features_signal(plan, features_filter_view(plan, i) + 1, channel))
+            return (float)cimag(settled);
+    }
+    return 0;
 }
 
 /* What a shift of the channel by 1 adds to each feature, and then to each scaled target. */
@@ -24,7 +37,8 @@ static void find_effects(const struct dataset *data, size_t c, float *effects)
     const struct model *model = data->model;
     const struct features *plan = model->features;
     for (size_t i = 0; i < plan->count; i++)
-        effects[i] = is_level_of(plan, &plan->taps[i], c) ? plan->taps[i].gain : 0;
+        effects[i] = (response(plan, plan->taps[i].plus, c) - response(plan, plan->taps[i].minus, c)) *
+                     plan->taps[i].gain;
     for (size_t o = 0; o < model->output_count; o++) {
         const struct target *target = &model->targets[model->outputs[o].target];
         const bool same = target->kind == TARGET_NUMBER && target->column == plan->channels[c].column;
