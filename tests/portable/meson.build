@@ -1,6 +1,6 @@
 # A sender-only build has no trainer for the other tests. It runs the one that must pass on every machine.
 cmocka = dependency('cmocka', required: get_option('tests'))
-if cmocka.found() and import('fs').exists('../stream/test_golden.c')
+if cmocka.found()
   test('stream-golden',
     executable('stream-golden', '../stream/test_golden.c', '../support/check.c', '../support/scratch.c',
       include_directories: '..', dependencies: [cmocka, layer['stream']]),
