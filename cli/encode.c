@@ -85,10 +85,7 @@ static bool check_output(const char *output, const struct text_list *inputs, str
 {
     if (strcmp(output, "-") == 0 && isatty(STDOUT_FILENO))
         return FAIL_USAGE(err, "a stream is binary; redirect it, or name a file with -o");
-    for (size_t i = 0; i < inputs->count; i++)
-        if (file_same(output, inputs->items[i]))
-            return FAIL_USAGE(err, "-o would overwrite %s; name another file", inputs->items[i]);
-    return file_check_writable(output, err);
+    return file_check_output(output, inputs->items, inputs->count, err);
 }
 
 bool command_encode(int argc, char **argv, struct error *err)

@@ -147,10 +147,7 @@ static bool check_report(const struct options *options, const char *path, struct
 {
     if (strcmp(path, "-") == 0)
         return FAIL_USAGE(err, "the figures go to standard output, so --report needs a file");
-    for (size_t i = 0; i < options->operands.count; i++)
-        if (file_same(path, options->operands.items[i]))
-            return FAIL_USAGE(err, "the report would overwrite the data, %s", path);
-    return file_check_writable(path, err);
+    return file_check_output(path, options->operands.items, options->operands.count, err);
 }
 
 static bool show(const struct plane *plane, const struct settings *settings, struct error *err)

@@ -45,8 +45,8 @@ static bool draw(const struct buffer *text, struct page *page, struct error *err
 
 static bool plot_file(const char *path, const char *output, struct error *err)
 {
-    if (file_same(path, output))
-        return FAIL_USAGE(err, "the page would overwrite its description, %s", path);
+    if (!file_check_output(output, &path, 1, err))
+        return false;
     struct buffer text = {0};
     struct page page = {0};
     const bool ok = file_read(path, MOST_BYTES, &text, err) &&

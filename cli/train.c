@@ -66,14 +66,6 @@ static bool choose_goal(const struct options *options, const struct settings *se
     return true;
 }
 
-static bool check_output(const char *output, struct text_list inputs, struct error *err)
-{
-    for (size_t i = 0; i < inputs.count; i++)
-        if (file_same(output, inputs.items[i]))
-            return FAIL_USAGE(err, "the model would overwrite the data in %s; give another -o", output);
-    return file_check_writable(output, err);
-}
-
 static struct trainer *prepare(struct text_list paths, const struct settings *settings,
                                struct progress *progress, struct error *err)
 {
@@ -145,7 +137,7 @@ static bool run(const struct options *options, struct settings *settings, struct
 {
     struct goal goal;
     if (!choose_goal(options, settings, &goal, err) ||
-        !check_output(settings->output, options->operands, err))
+        !file_check_output(settings->output, options->operands.items, options->operands.count, err))
         return false;
     /* Fresh networks take nothing from the uncompressed model, and with no hold-out it is no yardstick
      * either. */

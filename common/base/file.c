@@ -236,3 +236,11 @@ const char *path_name(const char *path)
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
+
+bool file_check_output(const char *path, const char *const *inputs, size_t input_count, struct error *err)
+{
+    for (size_t i = 0; i < input_count; i++)
+        if (file_same(path, inputs[i]))
+            return FAIL_USAGE(err, "writing %s would overwrite an input; choose another name", path);
+    return file_check_writable(path, err);
+}

@@ -18,6 +18,9 @@ bool file_create(const char *path, mode_t mode, const void *bytes, size_t size, 
 /* Fails now if file_write() would for want of a folder or permission. Call it before long work. */
 bool file_check_writable(const char *path, struct error *err);
 
+/* The same, and a usage error if the output is one of the inputs. */
+bool file_check_output(const char *path, const char *const *inputs, size_t input_count, struct error *err);
+
 bool file_exists(const char *path);
 
 /* Whether both name one existing file, as when an output would overwrite an input. */

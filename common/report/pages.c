@@ -219,8 +219,5 @@ bool report_check_output(const char *path, const struct text_list *inputs, struc
         return true;
     if (strcmp(path, "-") == 0)
         return FAIL_USAGE(err, "standard output holds the figures; name a file in place of -");
-    for (size_t i = 0; i < inputs->count; i++)
-        if (file_same(path, inputs->items[i]))
-            return FAIL_USAGE(err, "%s is an input, and would be overwritten; choose another name", path);
-    return file_check_writable(path, err);
+    return file_check_output(path, inputs->items, inputs->count, err);
 }

@@ -109,11 +109,11 @@ static size_t choose_message_size(const struct model *model, const struct axes *
 
 static void imitate(struct network *student, const struct examples *examples, uint64_t seed)
 {
-    descent_fit(
-        student, examples,
-        &(struct descent_options){.epochs = CLAMP(IMITATION_ROWS_TO_SEE / MAX(examples->training_count, 1), 2, 200),
-                                  .learning_rate = 0.004,
-                                  .seed = seed});
+    descent_fit(student, examples,
+                &(struct descent_options){
+                    .epochs = CLAMP(IMITATION_ROWS_TO_SEE / MAX(examples->training_count, 1), 2, 200),
+                    .learning_rate = 0.004,
+                    .seed = seed});
 }
 
 /* Where there is a linear path it takes the least-squares fit, and the hidden layers start from adding
@@ -215,8 +215,8 @@ static void train_slip(const struct lesson *lesson, struct slip *slip, double le
     options.descent.learning_rate = GENTLE_RATE;
     if (!options.descent.epochs) {
         examples.training_count = MIN(examples.training_count, MOST_SLIP_ROWS);
-        options.descent.epochs =
-            CLAMP(SLIP_ROWS_TO_SEE / MAX(examples.training_count, 1), 1, lesson->trainer->options.quick ? 1 : 8);
+        options.descent.epochs = CLAMP(SLIP_ROWS_TO_SEE / MAX(examples.training_count, 1), 1,
+                                       lesson->trainer->options.quick ? 1 : 8);
     }
     watch_attach(watch, &options.descent);
     slip_fit(slip, &examples, &options);

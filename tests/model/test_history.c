@@ -34,7 +34,7 @@ static void forecast(const struct fixture *f, fault *spoil, float (*outputs)[OUT
 static double distance(float (*a)[OUTPUTS], float (*b)[OUTPUTS], size_t first, size_t end, size_t step)
 {
     double sum = 0;
-size_t count = 0;
+    size_t count = 0;
     for (size_t row = first; row < end; row += step)
         for (size_t o = 0; o < OUTPUTS; o++, count++)
             sum += pow(a[row][o] - b[row][o], 2);

@@ -5,7 +5,8 @@
 #include "support/check.h"
 #include "support/scratch.h"
 
-static const struct database_schema schema = {"test store", 42, 1, "CREATE TABLE item (bytes BLOB NOT NULL)", NULL};
+static const struct database_schema schema = {"test store", 42, 1, "CREATE TABLE item (bytes BLOB NOT NULL)",
+                                              NULL};
 
 static struct database *open_store(struct scratch *scratch, const char *name, enum database_mode mode)
 {
