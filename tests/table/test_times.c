@@ -111,7 +111,8 @@ TEST(a_zone_serves_only_times_that_state_none)
     struct error err;
     assert_fails(try_text("time,x\n2024-03-10,1\n", NULL, OPTIONS(.timezone = "Europe/Berln"), &err), &err,
                  "unknown time zone");
-    assert_null(getenv("TZ") ? strstr(getenv("TZ"), "New_York") : NULL);
+    const char *zone = getenv("TZ");
+    assert_lacks(zone ? zone : "", "New_York");
 }
 
 TEST(the_time_can_be_named_or_denied)
