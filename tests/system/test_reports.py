@@ -54,7 +54,7 @@ class Eval(harness.Case):
         for arguments, message in [
             (("--budget", "5kB/month"), "the least is"),
             (("--block", 4, "--budget", "1MB/month"), "not both"),
-            (("--report", self.data), "would be overwritten"),
+            (("--report", self.data), "would overwrite"),
         ]:
             self.assertIn(message, run(SLIPCAST, "eval", self.model, self.data, *arguments, status=2).stderr)
 
