@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/parallel.h"
+#include "codec/trellis.h"
 #include "design/bound.h"
 #include "stream/quantizer.h"
 
@@ -70,7 +71,9 @@ static struct cost try_run(const struct trial *trial, struct quantizer *quantize
     const struct code *code = trial->code;
     const struct code_sample *sample = trial->sample;
     const size_t d = code->dimensions, tier = code_tier(code, trial->length);
-    struct state state = {.activity = code->tables->tiers[tier]->activity_steps[1]};
+    /* As in mid-stream. State 0 holds for as long as the indices are zero, which flatters a low rate. */
+    struct state state = {.trellis = TRELLIS_FEEDBACK,
+                          .activity = code->tables->tiers[tier]->activity_steps[1]};
     float point[CODE_MAX_DIMENSIONS];
     code_point(code, sample->slots[first], sample->messages + first * d, point);
     state_place(code, &state, sample->slots[first] - 1, point);
