@@ -62,7 +62,7 @@ static bool is_whole(const uint8_t *bytes, size_t size)
 bool stream_file_check(const uint8_t *bytes, size_t size, uint64_t *model_id, struct error *err)
 {
     if (!stream_file_recognise(bytes, size))
-        return FAIL(err, "not a stream; 'slipcast encode' makes one");
+        return FAIL(err, "not a stream; `slipcast encode` makes one");
     if (!is_whole(bytes, size))
         return FAIL(err,
                     "the stream is damaged or cut short (its checksum is wrong); copy or encode it again");
