@@ -208,16 +208,20 @@ class Sender(harness.Case):
         self.await_readings(16)
         self.assertIn("in use by another daemon", self.once(status=1))
         wait_for(lambda: self.status()["last_delivery_s"])
-        time.sleep(0.5)
 
         def files():
             return {path.name: path.stat().st_mtime_ns for path in self.state.iterdir()}
 
-        before, status = files(), self.status()
+        def untouched_over_a_poll():
+            before = files()
+            time.sleep(1.2)
+            return files() == before
+
+        # --status marks SQLite's shared memory as it reads, so it stays out of the watched time.
+        wait_for(untouched_over_a_poll, "an idle second with no write")
+        status = self.status()
         self.assertEqual([status[key] for key in ("running", "backlog_readings", "open_readings")], [True, 0, 3])
         self.assertIn("bytes this month", run(SENDER, *self.arguments(), "--status").stdout)
-        time.sleep(0.3)
-        self.assertEqual(files(), before)
         self.assertEqual(sender.stop(), 0)
         self.assertEqual(self.status()["stream_bytes"], status["stream_bytes"])
         self.assertFalse(self.status()["running"])
