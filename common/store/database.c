@@ -103,11 +103,6 @@ struct sql_value sql_integer(int64_t value)
     return (struct sql_value){SQLITE_INTEGER, .integer = value};
 }
 
-struct sql_value sql_real(double value)
-{
-    return (struct sql_value){SQLITE_FLOAT, .real = value};
-}
-
 struct sql_value sql_text(const char *text)
 {
     return (struct sql_value){SQLITE_TEXT, .bytes = text};
@@ -177,11 +172,6 @@ struct cursor database_column_bytes(sqlite3_stmt *row, int column)
     if (!bytes)
         return (struct cursor){.bytes = (const uint8_t *)""};
     return (struct cursor){.bytes = bytes, .left = (size_t)sqlite3_column_bytes(row, column)};
-}
-
-int64_t database_last_row_id(const struct database *db)
-{
-    return sqlite3_last_insert_rowid(db->handle);
 }
 
 void database_begin(struct database *db)

@@ -63,7 +63,6 @@ struct sql_value {
 };
 
 struct sql_value sql_integer(int64_t value);
-struct sql_value sql_real(double value);
 struct sql_value sql_text(const char *text); /* NULL gives SQL's NULL */
 struct sql_value sql_blob(const void *bytes, size_t size);
 struct sql_value sql_null(void);
@@ -86,8 +85,6 @@ int64_t database_integer(struct database *db, const char *sql, const struct sql_
 
 /* A blob column, valid until the next row. */
 struct cursor database_column_bytes(sqlite3_stmt *row, int column);
-
-int64_t database_last_row_id(const struct database *db);
 
 /* On a reader, this holds one snapshot until the commit. */
 void database_begin(struct database *db);

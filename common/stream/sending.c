@@ -64,11 +64,6 @@ void sending_add(struct sending *sending, int64_t time_s, const double *values)
     hold(sending, time_s);
 }
 
-void sending_recall(struct sending *sending, int64_t time_s, const double *values)
-{
-    history_add(sending->history, time_s, values);
-}
-
 size_t sending_pending(const struct sending *sending)
 {
     return sending->pending;

@@ -17,10 +17,6 @@ void sending_free(struct sending *sending);
  * dropping repeats is the caller's job. The block must be closed first if sending_full(). */
 void sending_add(struct sending *sending, int64_t time_s, const double *values);
 
-/* Feeds the features' history only: for a rebuilt sender going over readings that the receiver already has.
- */
-void sending_recall(struct sending *sending, int64_t time_s, const double *values);
-
 size_t sending_pending(const struct sending *sending);
 bool sending_full(const struct sending *sending);
 
